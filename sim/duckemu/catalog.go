@@ -173,8 +173,11 @@ func (o *object) types() []value.Type {
 // relation describes a stored object for the translator.
 func (o *object) relation() translate.Relation {
 	r := translate.Relation{SQL: o.storage.name, Stored: true, Name: o.fullName(), Masks: o.masks()}
+	var slots []int
 	for _, c := range o.columns {
 		r.Columns = append(r.Columns, translate.Column{Name: c.Name, Type: c.Type, Field: translate.Field(c.slot)})
+		slots = append(slots, c.slot)
 	}
+	r.Direct, r.WithIDs = o.storage.scan(slots...), o.storage.scan(append(slots, idSlot)...)
 	return r
 }

@@ -60,7 +60,7 @@ func (x *execution) fetch(r translate.Relation) ([][]any, error) {
 			return nil, err
 		}
 	}
-	return x.store.query(x.ctx, r.SQL, &x.program, x.session.uncommitted())
+	return x.store.query(x.ctx, r, &x.program, x.session.uncommitted())
 }
 
 func (x *execution) query(q *syntax.Query) (*result, error) {

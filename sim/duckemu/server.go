@@ -31,6 +31,9 @@ type Options struct {
 	PublicKey *rsa.PublicKey
 	// Threads is the number of DuckDB threads; 0 means 1.
 	Threads int
+	// CrossCheck has DuckDB answer those queries too that are small and plain enough to be answered in Go.
+	// A difference fails the statement, and Close.
+	CrossCheck bool
 	// OnStatement, if set, is called for each statement that arrives over HTTP, before it runs.
 	// It may block, and may be called from several goroutines. A repeated request id does not call it again.
 	OnStatement func(Statement)
@@ -123,12 +126,8 @@ func Open(o Options) (*Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open emulator: %w", err)
 	}
-	store, err := openStore(max(o.Threads, 1))
-	if err != nil {
-		return nil, fmt.Errorf("open DuckDB: %w", err)
-	}
 	s := &Server{
-		options: o, defaults: defaults, turn: make(chan struct{}, 1), store: store,
+		options: o, defaults: defaults, turn: make(chan struct{}, 1), store: &store{threads: max(o.Threads, 1), crossCheck: o.CrossCheck},
 		catalog: newCatalog(o, time.Now()), sessions: map[string]*connection{},
 		pipes: map[*object]*pipe{}, tokenSecret: []byte(rand.Text()),
 	}

@@ -43,7 +43,7 @@ func open(t testing.TB, onStatement func(duckemu.Statement)) *duckemu.Server {
 func openWith(t testing.TB, o duckemu.Options) *duckemu.Server {
 	t.Helper()
 	o.Account, o.User, o.Role, o.Warehouse, o.Database, o.Schema = "acct", "loader", "owner", "wh", "db", "s"
-	o.PublicKey = &userKey.PublicKey
+	o.PublicKey, o.CrossCheck = &userKey.PublicKey, true
 	server, err := duckemu.Open(o)
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, server.Close()) })

@@ -1,44 +1,45 @@
 package duckemu
 
 import (
+	"cmp"
 	"context"
-	"database/sql"
-	"database/sql/driver"
 	"errors"
 	"fmt"
 	"math/big"
 	"slices"
-	"strings"
 
-	"github.com/duckdb/duckdb-go/v2"
-
+	"github.com/siphon-sf/siphon-sf/sim/duckemu/internal/direct"
 	"github.com/siphon-sf/siphon-sf/sim/duckemu/internal/translate"
 	"github.com/siphon-sf/siphon-sf/sim/duckemu/internal/value"
 )
 
-// Committed rows wait in Go until a query or this many cells, as an Appender costs more than a small insert.
-const pendingCellsMax = 1 << 16
+// A table that has had more rows than this lives in DuckDB alone.
+const smallRowsMax = 2000
 
-// Until there have been this many rows, DuckDB's optimizer costs more than it saves.
-const unoptimizedRowsMax = 2000
-
-// store is the one DuckDB connection. Only queries can be interrupted, so a write is never half done.
+// store holds the rows. Small tables are kept in Go, where most queries on them are answered too.
+// DuckDB is opened when it is first needed, and gets a copy of each that has changed before it runs a query.
 type store struct {
-	db        *sql.DB
-	conn      *sql.Conn
-	callbacks callbacks
-	tables    int
-	rowIDs    int
-	optimized bool
-	unflushed []*storage
+	threads    int
+	crossCheck bool
+	duck       *duck
+	tables     int
+	rowIDs     int
+	changed    []*storage // the small tables that DuckDB does not have as they are
+	// disagreement is the first that a cross-check found.
+	disagreement error
 }
 
-// storage is a DuckDB table. Each row is an id and then a value for each slot. A dropped column keeps its slot.
+// storage is a table. Each row is an id and then a value for each slot. A dropped column keeps its slot.
 type storage struct {
-	name    string
-	fill    []any // for each slot, its value in rows that are older than it
-	pending [][]any
-	rows    int
+	name  string
+	types []value.Type
+	fill  []any // for each slot, its value in rows that are older than it
+	rows  int
+
+	small   [][]any // every row, until it is large
+	isLarge bool
+	inDuck  bool
+	pending [][]any // on their way there
 }
 
 // change is the effect of one statement on one table. An update deletes a row and inserts another.
@@ -53,52 +54,95 @@ type change struct {
 	committed func() // if set, is called once the change is committed
 }
 
-func openStore(threads int) (*store, error) {
-	connector, err := duckdb.NewConnector(fmt.Sprintf(
-		"?threads=%d&autoinstall_known_extensions=false&autoload_known_extensions=false&enable_external_access=false", threads), nil)
-	if err != nil {
-		return nil, err
+// idSlot is where a row has its id.
+const idSlot = -1
+
+func (t *storage) cell(row []any, slot int) any {
+	if 1+slot < len(row) {
+		return row[1+slot]
 	}
-	s := &store{db: sql.OpenDB(connector)}
-	if s.conn, err = s.db.Conn(context.Background()); err != nil {
-		return nil, errors.Join(err, s.db.Close())
-	}
-	if err := s.exec("PRAGMA disable_optimizer"); err != nil {
-		return nil, errors.Join(err, s.close())
-	}
-	return s, nil
+	return t.fill[slot]
 }
 
-func (s *store) close() error { return errors.Join(s.conn.Close(), s.db.Close()) }
-
-func (s *store) exec(statement string, args ...any) error {
-	_, err := s.conn.ExecContext(context.Background(), statement, args...)
-	return err
+// scan reads some slots of every row, if the table is small.
+func (t *storage) scan(slots ...int) direct.Rows {
+	if t.isLarge {
+		return nil
+	}
+	return func() [][]any {
+		rows, cells := make([][]any, len(t.small)), make([]any, 0, len(t.small)*len(slots))
+		for i, row := range t.small {
+			for _, slot := range slots {
+				cells = append(cells, t.cell(row, slot))
+			}
+			rows[i] = slices.Clip(cells[i*len(slots):])
+		}
+		return rows
+	}
 }
 
-func (s *store) newStorage(slots int) *storage {
+func (s *store) close() error {
+	if s.duck == nil {
+		return nil
+	}
+	return errors.Join(s.disagreement, s.duck.close())
+}
+
+// catchUp gives DuckDB every table as it is now.
+func (s *store) catchUp() (err error) {
+	if s.duck == nil {
+		if s.duck, err = openDuck(s.threads); err != nil {
+			return err
+		}
+	}
+	for ; len(s.changed) > 0; s.changed = s.changed[1:] {
+		if err := s.duck.copyIn(s.changed[0]); err != nil {
+			return err
+		}
+	}
+	return errors.Join(s.duck.flush(), s.duck.optimize(s.rowIDs))
+}
+
+func (s *store) noteChanged(t *storage) {
+	if !slices.Contains(s.changed, t) {
+		s.changed = append(s.changed, t)
+	}
+}
+
+func (s *store) newStorage(types []value.Type) *storage {
 	s.tables++
-	return &storage{name: fmt.Sprintf("t%d", s.tables), fill: make([]any, slots)}
+	return &storage{name: fmt.Sprintf("t%d", s.tables), types: types, fill: make([]any, len(types))}
 }
 
-func (s *store) create(types []value.Type) (*storage, error) {
-	t := s.newStorage(len(types))
-	columns := []string{translate.RowID + " HUGEINT"}
-	for i, typ := range types {
-		columns = append(columns, translate.Field(i)+" "+translate.Storage(typ))
-	}
-	return t, s.exec(fmt.Sprintf("CREATE TABLE %s (%s)", t.name, strings.Join(columns, ", ")))
+func (s *store) create(types []value.Type) *storage {
+	t := s.newStorage(types)
+	s.noteChanged(t)
+	return t
 }
 
 // createFrom stores the result of a query.
 func (s *store) createFrom(ctx context.Context, r translate.Relation, p *translate.Program) (*storage, error) {
-	t := s.newStorage(len(r.Columns))
+	types := make([]value.Type, len(r.Columns))
+	for i, c := range r.Columns {
+		types[i] = c.Type
+	}
+	if rows, ok := r.Direct.Answer(); ok {
+		if err := s.check(ctx, r, p, rows); err != nil {
+			return nil, err
+		}
+		c := change{table: s.create(types)}
+		for _, values := range rows {
+			c.inserted = append(c.inserted, append(s.newRow(c.table)[:1], values...))
+		}
+		return c.table, s.commit(c)
+	}
+	t := s.newStorage(types)
 	create := fmt.Sprintf("CREATE TABLE %s AS SELECT (row_number() OVER ())::HUGEINT AS %s, * FROM (%s)", t.name, translate.RowID, r.SQL)
-	count, err := s.query(ctx, create, p, nil)
+	count, err := s.ask(ctx, create, p, nil)
 	if err != nil {
 		return nil, err
 	}
-	t.rows = int(count[0][0].(int64))
+	t.rows, t.isLarge, t.inDuck = int(count[0][0].(int64)), true, true
 	return t, nil
 }
 
@@ -106,20 +150,23 @@ func (s *store) drop(t *storage) error {
 	if t == nil {
 		return nil
 	}
-	// An open transaction may still hold changes to it, which apply passes over.
-	name := t.name
-	*t = storage{}
-	return s.exec("DROP TABLE " + name)
+	// An open transaction may still hold changes to it, which are passed over.
+	was := *t
+	*t, s.changed = storage{}, slices.DeleteFunc(s.changed, func(other *storage) bool { return other == t })
+	if !was.inDuck {
+		return nil
+	}
+	return s.duck.exec("DROP TABLE " + was.name)
 }
 
 func (s *store) addSlot(t *storage, typ value.Type, fill any) (int, error) {
-	slot := len(t.fill)
-	err := s.exec(fmt.Sprintf("ALTER TABLE %s ADD COLUMN %s %s DEFAULT (%s)",
-		t.name, translate.Field(slot), translate.Storage(typ), translate.Literal(fill, typ)))
-	if err == nil {
-		t.fill = append(t.fill, fill)
+	if !t.isLarge {
+		s.noteChanged(t)
+	} else if err := s.duck.addSlot(t, typ, fill); err != nil {
+		return 0, err
 	}
-	return slot, err
+	t.types, t.fill = append(t.types, typ), append(t.fill, fill)
+	return len(t.fill) - 1, nil
 }
 
 // newRow returns a row of NULLs with an id of its own.
@@ -145,108 +192,72 @@ func (s *store) apply(c change) error {
 	if t.name == "" {
 		return nil
 	}
-	if t.pending = append(t.pending, c.inserted...); !slices.Contains(s.unflushed, t) {
-		s.unflushed = append(s.unflushed, t)
-	}
-	if len(c.deleted) == 0 && len(t.pending)*len(t.fill) < pendingCellsMax {
-		return nil
-	}
-	if err := s.flush(); err != nil || len(c.deleted) == 0 {
-		return err
-	}
-	ids := make([]int64, len(c.deleted))
-	for i, id := range c.deleted {
-		ids[i] = id.Int64()
-	}
-	return s.exec(fmt.Sprintf("DELETE FROM %s WHERE %s IN (SELECT unnest(?::BIGINT[]))", t.name, translate.RowID), ids)
-}
-
-func (s *store) flush() (err error) {
-	for _, t := range s.unflushed {
-		if len(t.pending) > 0 {
-			err = errors.Join(err, s.conn.Raw(t.appendPending))
+	if !t.isLarge && len(t.small)+len(c.inserted) > smallRowsMax {
+		if err := s.catchUp(); err != nil {
+			return err
 		}
-		t.pending = nil
+		t.small, t.isLarge = nil, true
 	}
-	s.unflushed = nil
-	return err
-}
-
-func (t *storage) appendPending(conn any) error {
-	appender, err := duckdb.NewAppenderFromConn(conn.(driver.Conn), "", t.name)
-	if err != nil {
-		return err
+	if t.isLarge {
+		return s.duck.apply(c)
 	}
-	cells := make([]driver.Value, 1+len(t.fill))
-	for _, row := range t.pending {
-		for i := range cells {
-			if i < len(row) {
-				cells[i] = row[i]
-			} else {
-				cells[i] = t.fill[i-1]
-			}
-			if n, ok := cells[i].(*big.Int); ok && n.IsInt64() {
-				cells[i] = n.Int64() // which the appender converts far faster
-			}
+	if len(c.deleted) > 0 {
+		deleted := make(map[int64]bool, len(c.deleted))
+		for _, id := range c.deleted {
+			deleted[id.Int64()] = true
 		}
-		if err := appender.AppendRow(cells...); err != nil {
-			return errors.Join(err, appender.Close())
-		}
+		t.small = slices.DeleteFunc(t.small, func(row []any) bool { return deleted[row[0].(*big.Int).Int64()] })
 	}
-	return appender.Close()
+	if t.small = append(t.small, c.inserted...); len(c.deleted)+len(c.inserted) > 0 {
+		s.noteChanged(t)
+	}
+	return nil
 }
 
 // query reads the committed rows, as changed by the reader's own transaction.
-// Those changes are undone afterwards. So DuckDB never holds a transaction open, which it would abort on an error.
-func (s *store) query(ctx context.Context, query string, p *translate.Program, uncommitted []change) (rows [][]any, err error) {
-	if err := errors.Join(s.flush(), s.callbacks.load(s.conn, p)); err != nil {
-		return nil, err
-	}
-	if s.rowIDs > unoptimizedRowsMax && !s.optimized {
-		if err := s.exec("PRAGMA enable_optimizer"); err != nil {
-			return nil, err
-		}
-		s.optimized = true
-	}
-	if len(uncommitted) > 0 {
-		if err := s.exec("BEGIN"); err != nil {
-			return nil, err
-		}
-		defer func() { err = errors.Join(err, s.exec("ROLLBACK")) }()
-		for _, c := range uncommitted {
-			err = errors.Join(err, s.apply(c))
-		}
-		if err = errors.Join(err, s.flush()); err != nil {
-			return nil, err
+func (s *store) query(ctx context.Context, r translate.Relation, p *translate.Program, uncommitted []change) ([][]any, error) {
+	if len(uncommitted) == 0 {
+		if rows, ok := r.Direct.Answer(); ok {
+			return rows, s.check(ctx, r, p, rows)
 		}
 	}
-	if rows, err = s.read(ctx, query); err != nil && ctx.Err() != nil {
-		return nil, canceled(ctx)
-	}
-	return rows, s.callbacks.explain(err)
+	return s.ask(ctx, r.SQL, p, uncommitted)
 }
 
-func (s *store) read(ctx context.Context, query string) ([][]any, error) {
-	cursor, err := s.conn.QueryContext(ctx, query)
-	if err != nil {
+func (s *store) ask(ctx context.Context, query string, p *translate.Program, uncommitted []change) ([][]any, error) {
+	if err := s.catchUp(); err != nil {
 		return nil, err
 	}
-	defer func() { _ = cursor.Close() }() // Err reports what matters
-	columns, err := cursor.Columns()
-	if err != nil {
-		return nil, err
+	return s.duck.query(ctx, query, p, uncommitted)
+}
+
+// check holds an answer that was found in Go to DuckDB's, if the options ask for that.
+func (s *store) check(ctx context.Context, r translate.Relation, p *translate.Program, got [][]any) error {
+	if !s.crossCheck {
+		return nil
 	}
-	var rows [][]any
-	targets := make([]any, len(columns))
-	for cursor.Next() {
-		row := make([]any, len(columns))
-		for i := range row {
-			targets[i] = &row[i]
-		}
-		if err := cursor.Scan(targets...); err != nil {
-			return nil, err
-		}
-		rows = append(rows, row)
+	want, err := s.ask(context.WithoutCancel(ctx), r.SQL, p, nil)
+	if err == nil && sameRows(want, got, r.Ordered) {
+		return nil
 	}
-	return rows, cursor.Err()
+	// Not wrapped: DuckDB's refusal must not pass for the statement's own.
+	err = fmt.Errorf("the emulator's shortcut gave %d rows, and DuckDB %d others (error: %v), for %s", len(got), len(want), err, r.SQL) //nolint:errorlint
+	s.disagreement = cmp.Or(s.disagreement, err)
+	return err
+}
+
+// sameRows spoils want.
+func sameRows(want, got [][]any, inOrder bool) bool {
+	if inOrder || len(want) != len(got) {
+		return slices.EqualFunc(want, got, direct.Same)
+	}
+	for _, row := range got {
+		i := slices.IndexFunc(want, func(other []any) bool { return direct.Same(row, other) })
+		if i < 0 {
+			return false
+		}
+		want[i] = want[0]
+		want = want[1:]
+	}
+	return true
 }

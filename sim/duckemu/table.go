@@ -28,8 +28,8 @@ func (x *execution) buildTable(o *object, s *syntax.CreateTable) (err error) {
 	if err := x.checkClustering(o, s.ClusterBy); err != nil {
 		return err
 	}
-	o.storage, err = x.store.create(o.types())
-	return err
+	o.storage = x.store.create(o.types())
+	return nil
 }
 
 func columnExists(name string) error {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/siphon-sf/siphon-sf/sim/duckemu/internal/direct"
 	"github.com/siphon-sf/siphon-sf/sim/duckemu/internal/function"
 	"github.com/siphon-sf/siphon-sf/sim/duckemu/internal/refusal"
 	"github.com/siphon-sf/siphon-sf/sim/duckemu/internal/syntax"
@@ -28,25 +29,25 @@ func (t *Translator) aggregate(c *syntax.Call, args []term, s *scope) (term, boo
 	case "COUNT_IF":
 		return a.count("count_if", t.coerce(a.takes(args, 1, 1)[0], boolean)), true
 	case "MIN", "MAX", "ANY_VALUE":
-		return computed(a.write(c.Name, a.takes(args, 1, 1)...), args[0].Type), true
+		return a.write(c.Name, a.takes(args, 1, 1)[0].Type, args...), true
 	case "MIN_BY", "MAX_BY":
-		return computed(a.write("arg_"+c.Name[:3]+"_null", a.takes(args, 2, 2)...), args[0].Type), true
+		return a.write("arg_"+c.Name[:3]+"_null", a.takes(args, 2, 2)[0].Type, args...), true
 	case "BOOLAND_AGG", "BOOLOR_AGG":
 		name := "bool_" + strings.TrimSuffix(c.Name[4:], "_AGG")
-		return computed(a.write(name, t.coerce(a.takes(args, 1, 1)[0], boolean)), boolean), true
+		return a.write(name, boolean, t.coerce(a.takes(args, 1, 1)[0], boolean)), true
 	case "SUM", "AVG":
 		return a.sum(a.takes(args, 1, 1)), true
 	case "LISTAGG":
 		args = append(a.takes(args, 1, 2), constant("", text))[:2]
 		t.convertAll(args, text)
-		return computed("COALESCE("+a.write("string_agg", args...)+", '')", text), true
+		return computed("COALESCE("+a.write("string_agg", text, args...).sql+", '')", text), true
 	case "ARRAY_AGG":
-		items := a.write("string_agg", t.coerce(a.takes(args, 1, 1)[0], value.Of(value.Variant)), constant(",", text))
-		return computed("concat('[', "+items+", ']')", value.Of(value.Array)), true
+		items := a.write("string_agg", text, t.coerce(a.takes(args, 1, 1)[0], value.Of(value.Variant)), constant(",", text))
+		return computed("concat('[', "+items.sql+", ']')", value.Of(value.Array)), true
 	case "ROW_NUMBER", "RANK", "DENSE_RANK":
 		return a.ranked().count(c.Name, a.takes(args, 0, 0)...), true
 	case "FIRST_VALUE", "LAST_VALUE":
-		return computed(a.ranked().write(c.Name, a.takes(args, 1, 1)...), args[0].Type), true
+		return a.ranked().write(c.Name, a.takes(args, 1, 1)[0].Type, args...), true
 	case "LAG", "LEAD":
 		if len(a.takes(args, 1, 3)) > 1 {
 			args[1] = computed(t.coerce(args[1], integer).String()+"::BIGINT", integer)
@@ -56,7 +57,7 @@ func (t *Translator) aggregate(c *syntax.Call, args []term, s *scope) (term, boo
 			t.unify(c.Name, pair)
 			args[0], args[2] = pair[0], pair[1]
 		}
-		return computed(a.ranked().write(c.Name, args...), args[0].Type), true
+		return a.ranked().write(c.Name, args[0].Type, args...), true
 	}
 	return term{}, false
 }
@@ -74,7 +75,9 @@ func (a aggregation) ranked() aggregation {
 }
 
 func (a aggregation) count(name string, args ...term) term {
-	return computed(a.write(name, args...)+"::HUGEINT", value.Type{Kind: value.Number, Precision: 18})
+	e := a.write(name, value.Type{Kind: value.Number, Precision: 18}, args...)
+	e.sql += "::HUGEINT"
+	return e
 }
 
 func (a aggregation) sum(args []term) term {
@@ -89,40 +92,54 @@ func (a aggregation) sum(args []term) term {
 		t = value.Decimal(t.Scale)
 	}
 	of := a.coerce(args[0], t)
-	sum := computed(a.write("sum", of), t)
+	sum := a.write("sum", t, of)
 	if a.Name == "AVG" {
 		return a.call("/", sum, a.count("count", of))
 	}
 	return a.call("+", sum, constant(value.Int(0), integer)) // for its check of 38 digits
 }
 
-func (a aggregation) write(name string, args ...term) string {
-	sql := join(args)
+func (a aggregation) write(name string, result value.Type, args ...term) term {
+	sql, fold := join(args), direct.Folds[strings.ToLower(name)]
 	if a.Distinct {
-		sql = "DISTINCT " + sql
+		sql, fold = "DISTINCT "+sql, nil
 	}
 	if a.Within != nil && name != "string_agg" || a.IgnoreNulls && a.Over == nil {
 		refusal.Raise(refusal.Syntax.Compile("Function %s takes no WITHIN GROUP or IGNORE NULLS.", a.Name))
 	}
-	if sql += a.orderBy(a.Within, a.term); a.IgnoreNulls {
+	within, _ := a.orderBy(a.Within, a.term)
+	if sql += within; a.IgnoreNulls {
 		sql += " IGNORE NULLS"
 	}
+	e := computed(fmt.Sprintf("%s(%s)", name, sql), result)
 	if a.Over == nil {
 		a.scope.grouped = true
-		a.scope.aggregates++
-		return fmt.Sprintf("%s(%s)", name, sql)
+		if a.scope.aggregates++; fold != nil {
+			e.inGo = fold.All(args[0].direct())
+		}
+		return e
 	}
-	return fmt.Sprintf("%s(%s) OVER (%s)", name, sql, a.window())
+	over, window := a.window()
+	switch e.sql += " OVER (" + over + ")"; {
+	case a.Over.Frame != "", a.Distinct, a.IgnoreNulls:
+	case name == "ROW_NUMBER":
+		e.inGo = window.RowNumber()
+	case fold != nil:
+		e.inGo = fold.Over(window, args[0].direct())
+	}
+	return e
 }
 
 func (a aggregation) term(e syntax.Expr) term { return a.expr(e, a.scope) }
 
-func (a aggregation) window() string {
+func (a aggregation) window() (string, direct.Window) {
 	w, sql := a.Over, ""
+	partition := a.exprs(w.Partition, a.scope)
 	if w.Partition != nil {
-		sql = "PARTITION BY " + join(a.exprs(w.Partition, a.scope))
+		sql = "PARTITION BY " + join(partition)
 	}
-	sql += a.orderBy(w.Order, a.term)
+	order, keys := a.orderBy(w.Order, a.term)
+	sql += order
 	frame := w.Frame
 	if frame == "" && strings.HasSuffix(a.Name, "_VALUE") && w.Order != nil {
 		frame = "ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING"
@@ -130,5 +147,5 @@ func (a aggregation) window() string {
 	if a.Name == "ROW_NUMBER" || a.Name == "LAG" || a.Name == "LEAD" || strings.HasPrefix(frame, "ROWS") {
 		sql += a.scope.tieBreak()
 	}
-	return sql + " " + frame
+	return sql + " " + frame, direct.Window{Partition: directs(partition), Order: keys}
 }

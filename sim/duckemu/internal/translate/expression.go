@@ -5,9 +5,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/siphon-sf/siphon-sf/sim/duckemu/internal/direct"
 	"github.com/siphon-sf/siphon-sf/sim/duckemu/internal/function"
 	"github.com/siphon-sf/siphon-sf/sim/duckemu/internal/refusal"
 	"github.com/siphon-sf/siphon-sf/sim/duckemu/internal/syntax"
+	"github.com/siphon-sf/siphon-sf/sim/duckemu/internal/value"
 )
 
 const listLengthMax = 200_000
@@ -94,11 +96,16 @@ func (t *Translator) operator(name string, args []term) (term, bool) {
 	switch name {
 	case "AND", "OR":
 		t.convertAll(args, boolean)
-		return computed("("+joinWith(args, " "+name+" ")+")", boolean), true
+		combine := direct.And
+		if name == "OR" {
+			combine = direct.Or
+		}
+		return computed("("+joinWith(args, " "+name+" ")+")", boolean).with(combine(directs(args)...)), true
 	case "NOT":
-		return computed(fmt.Sprintf("(NOT %s)", t.coerce(args[0], boolean)), boolean), true
+		of := t.coerce(args[0], boolean)
+		return computed(fmt.Sprintf("(NOT %s)", of), boolean).with(direct.Not(of.direct())), true
 	case "IS NULL":
-		return computed(fmt.Sprintf("(%s IS NULL)", args[0]), boolean), true
+		return computed(fmt.Sprintf("(%s IS NULL)", args[0]), boolean).with(direct.IsNull(args[0].direct())), true
 	case "=", "<>", "!=", "<", "<=", ">", ">=":
 		t.align(name, args)
 	case "EQUAL_NULL":
@@ -112,7 +119,7 @@ func (t *Translator) operator(name string, args []term) (term, bool) {
 	default:
 		return term{}, false
 	}
-	return computed(fmt.Sprintf("(%s %s %s)", args[0], name, args[1]), boolean), true
+	return computed(fmt.Sprintf("(%s %s %s)", args[0], name, args[1]), boolean).with(direct.Compare(name, args[0].direct(), args[1].direct())), true
 }
 
 // conditional translates the functions that must not compute the branch they do not take.
@@ -134,7 +141,7 @@ func (t *Translator) conditional(name string, args []term) (term, bool) {
 	case "COALESCE":
 		function.Arity(name, len(args), 2, len(args))
 		common := t.unify(name, args)
-		return computed("COALESCE("+join(args)+")", common), true
+		return computed("COALESCE("+join(args)+")", common).with(direct.Coalesce(directs(args)...)), true
 	case "GREATEST", "LEAST":
 		function.Arity(name, len(args), 1, len(args))
 		common := t.unify(name, args)
@@ -150,11 +157,16 @@ func (t *Translator) conditional(name string, args []term) (term, bool) {
 // choose builds a CASE. The last result is its ELSE.
 func (t *Translator) choose(conditions, results []term) term {
 	common := t.unify("IFF", results)
+	t.convertAll(conditions, boolean)
+	return firstTrue(conditions, results, common)
+}
+
+func firstTrue(conditions, results []term, common value.Type) term {
 	var b strings.Builder
 	for i, condition := range conditions {
-		fmt.Fprintf(&b, " WHEN %s THEN %s", t.coerce(condition, boolean), results[i])
+		fmt.Fprintf(&b, " WHEN %s THEN %s", condition, results[i])
 	}
-	return computed(fmt.Sprintf("(CASE%s ELSE %s END)", &b, results[len(conditions)]), common)
+	return computed(fmt.Sprintf("(CASE%s ELSE %s END)", &b, results[len(conditions)]), common).with(direct.Case(directs(conditions), directs(results)))
 }
 
 func (t *Translator) row(e syntax.Expr, s *scope) []term {
@@ -173,18 +185,20 @@ func (t *Translator) in(e *syntax.In, s *scope) term {
 	var from string
 	if e.Query != nil {
 		var fields []term
-		from, fields = t.embed(t.subquery(e.Query, s))
+		from, fields = t.embed(t.subquery(e.Query, s), 0)
 		rows = append(rows, fields)
 	}
 	unifyColumns(rows, func(column []term) { t.align("IN", column) })
 	var candidates string
+	var inGo *direct.Expr
 	switch {
 	case e.Query != nil:
 		candidates = "SELECT " + join(rows[1]) + " FROM " + from
 	case len(rows[0]) == 1:
-		candidates = join(slices.Concat(rows[1:]...))
+		list := slices.Concat(rows[1:]...)
+		candidates, inGo = join(list), direct.In(rows[0][0].direct(), directs(list))
 	default:
 		candidates = "SELECT * FROM (VALUES " + tuples(rows[1:]) + ")"
 	}
-	return computed(fmt.Sprintf("((%s) IN (%s))", join(rows[0]), candidates), boolean)
+	return computed(fmt.Sprintf("((%s) IN (%s))", join(rows[0]), candidates), boolean).with(inGo)
 }

@@ -5,25 +5,31 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/siphon-sf/siphon-sf/sim/duckemu/internal/direct"
 	"github.com/siphon-sf/siphon-sf/sim/duckemu/internal/refusal"
 	"github.com/siphon-sf/siphon-sf/sim/duckemu/internal/syntax"
 	"github.com/siphon-sf/siphon-sf/sim/duckemu/internal/value"
 )
 
 // from translates a FROM clause and brings its columns into scope.
-func (t *Translator) from(sources []syntax.Source, s *scope) string {
-	sql := ""
+func (t *Translator) from(sources []syntax.Source, s *scope) (sql string, rows direct.Rows) {
+	rows = direct.Values([][]*direct.Expr{{}})
 	for i, source := range sources {
 		r := aliased(t.source(source, s.parent), source)
-		left := len(s.columns)
 		if i == 0 {
-			sql = " FROM " + t.attach(r, s)
+			sql, rows = " FROM "+t.attach(r, s), r.Direct
 			continue
 		}
+		left, width := len(s.columns), s.width
 		sql += " " + source.Join + " JOIN " + t.attach(r, s)
-		sql += t.filter(" ON ", source.On, s) + t.using(source.Using, left, s)
+		on := t.filter(" ON ", source.On, s)
+		sql += on.sql + t.using(source.Using, left, s)
+		join := direct.Join{Left: rows, Right: r.Direct, LeftWidth: width, RightWidth: len(r.Columns), On: on.inGo, KeepsLeft: source.Join == "LEFT"}
+		if rows = nil; source.Join == "INNER" || source.Join == "LEFT" {
+			rows = join.Rows()
+		}
 	}
-	return sql
+	return sql, rows
 }
 
 func (t *Translator) source(source syntax.Source, s *scope) Relation {
@@ -83,11 +89,12 @@ func renamed(r Relation, names []string) Relation {
 func (t *Translator) alias() string { return "r" + strconv.Itoa(t.aliases) }
 
 // embed returns a relation as an entry of FROM under a new alias, and its columns as seen from outside.
-func (t *Translator) embed(r Relation) (string, []term) {
+// The entries before it have width columns.
+func (t *Translator) embed(r Relation, width int) (string, []term) {
 	t.aliases++
 	fields := make([]term, len(r.Columns))
 	for i, c := range r.Columns {
-		fields[i] = computed(t.alias()+"."+c.Field, c.Type)
+		fields[i] = computed(t.alias()+"."+c.Field, c.Type).with(direct.Column(width + i))
 	}
 	if r.Stored {
 		return r.SQL + " " + t.alias(), fields
@@ -97,7 +104,8 @@ func (t *Translator) embed(r Relation) (string, []term) {
 
 // attach embeds a relation and brings its columns into scope.
 func (t *Translator) attach(r Relation, s *scope) string {
-	sql, fields := t.embed(r)
+	sql, fields := t.embed(r, s.width)
+	s.width += len(fields)
 	for i, field := range fields {
 		if mask, masked := r.Masks[i]; masked {
 			field = t.masked(field, mask)

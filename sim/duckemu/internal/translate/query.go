@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/siphon-sf/siphon-sf/sim/duckemu/internal/direct"
 	"github.com/siphon-sf/siphon-sf/sim/duckemu/internal/refusal"
 	"github.com/siphon-sf/siphon-sf/sim/duckemu/internal/syntax"
 	"github.com/siphon-sf/siphon-sf/sim/duckemu/internal/value"
@@ -21,14 +22,16 @@ func (t *Translator) query(q *syntax.Query, parent *scope) Relation {
 	s := &scope{parent: outer}
 	var r Relation
 	var outputs []output
+	var block direct.Select
 	if q.Select != nil {
-		r, outputs = t.selectBlock(q.Select, s)
+		r, outputs, block = t.selectBlock(q.Select, s)
 	} else {
-		from := t.attach(t.setOperation(q, outer), s)
-		r, outputs = project("SELECT ", s.columns), s.columns
+		combined := t.setOperation(q, outer)
+		from := t.attach(combined, s)
+		r, outputs, block.From = project("SELECT ", s.columns), s.columns, combined.Direct
 		r.SQL += " FROM " + from
 	}
-	r.SQL += t.orderBy(q.Order, func(e syntax.Expr) term {
+	order, keys := t.orderBy(q.Order, func(e syntax.Expr) term {
 		// Here, unlike elsewhere, a name of the select list wins over a column.
 		if ref, ok := e.(*syntax.ColumnRef); ok && len(ref.Name) == 1 && ref.Number == 0 {
 			if i := slices.IndexFunc(outputs, func(o output) bool { return o.name == ref.Name[0] }); i >= 0 {
@@ -37,27 +40,45 @@ func (t *Translator) query(q *syntax.Query, parent *scope) Relation {
 		}
 		return t.positional(e, outputs, s)
 	})
-	if q.Order != nil && q.Select != nil && !q.Select.Distinct {
+	if r.SQL += order; q.Order != nil && q.Select != nil && !q.Select.Distinct {
 		r.SQL += s.tieBreak()
 	}
-	r.SQL += t.rowCount(" LIMIT ", q.Limit) + t.rowCount(" OFFSET ", q.Offset)
+	block.Outputs, block.Order = directOutputs(outputs), keys
+	r.Direct, r.Ordered = block.Rows(), q.Order != nil
+	if limit := t.rowCount("LIMIT", q.Limit); limit != nil {
+		if r.SQL, r.Direct = r.SQL+" LIMIT "+limit.String(), direct.Limit(r.Direct, limit.Int64()); !r.Ordered {
+			r.Direct = nil
+		}
+	}
+	if offset := t.rowCount("OFFSET", q.Offset); offset != nil {
+		r.SQL, r.Direct = r.SQL+" OFFSET "+offset.String(), nil
+	}
 	return r
 }
 
-func (t *Translator) rowCount(keyword string, e syntax.Expr) string {
+func directOutputs(outputs []output) []*direct.Expr {
+	exprs := make([]*direct.Expr, len(outputs))
+	for i, o := range outputs {
+		exprs[i] = o.direct()
+	}
+	return exprs
+}
+
+// rowCount returns nil if there is none.
+func (t *Translator) rowCount(keyword string, e syntax.Expr) *big.Int {
 	if e == nil {
-		return ""
+		return nil
 	}
 	t.NotIncremental = "LIMIT"
 	count := t.expr(e, &scope{})
 	if count.Const && count.Value == nil {
-		return ""
+		return nil
 	}
 	n, ok := count.Value.(*big.Int)
 	if !ok || count.Type.Kind != value.Number || count.Type.Scale != 0 || n.Sign() < 0 || !n.IsInt64() {
-		refusal.Raise(refusal.Syntax.Compile("Invalid row count in%sclause", keyword))
+		refusal.Raise(refusal.Syntax.Compile("Invalid row count in %s clause", keyword))
 	}
-	return keyword + n.String()
+	return n
 }
 
 func (t *Translator) setOperation(q *syntax.Query, s *scope) Relation {
@@ -68,8 +89,9 @@ func (t *Translator) setOperation(q *syntax.Query, s *scope) Relation {
 	if !strings.HasPrefix(q.Operator, "UNION") {
 		t.NotIncremental = q.Operator
 	}
-	leftFrom, leftFields := t.embed(left)
-	rightFrom, rightFields := t.embed(t.query(q.Right, s))
+	leftFrom, leftFields := t.embed(left, 0)
+	right := t.query(q.Right, s)
+	rightFrom, rightFields := t.embed(right, 0)
 	unifyColumns([][]term{leftFields, rightFields}, func(column []term) { t.unify(q.Operator, column) })
 	outputs := make([]output, len(leftFields))
 	for i, field := range leftFields {
@@ -77,6 +99,10 @@ func (t *Translator) setOperation(q *syntax.Query, s *scope) Relation {
 	}
 	r := project("SELECT ", outputs)
 	r.SQL += fmt.Sprintf(" FROM %s %s SELECT %s FROM %s", leftFrom, q.Operator, join(rightFields), rightFrom)
+	if q.Operator == "UNION ALL" {
+		r.Direct = direct.UnionAll(direct.Select{From: left.Direct, Outputs: directs(leftFields)}.Rows(),
+			direct.Select{From: right.Direct, Outputs: directs(rightFields)}.Rows())
+	}
 	return r
 }
 
@@ -91,9 +117,9 @@ func project(keyword string, outputs []output) Relation {
 	return r
 }
 
-func (t *Translator) selectBlock(q *syntax.Select, s *scope) (Relation, []output) {
+func (t *Translator) selectBlock(q *syntax.Select, s *scope) (Relation, []output, direct.Select) {
 	s.grouped = q.Group != nil || q.GroupAll
-	from := t.from(q.From, s)
+	from, rows := t.from(q.From, s)
 	var outputs []output
 	var group []term
 	for _, item := range q.Items {
@@ -112,15 +138,25 @@ func (t *Translator) selectBlock(q *syntax.Select, s *scope) (Relation, []output
 		keyword += "DISTINCT "
 	}
 	r := project(keyword, outputs)
-	r.SQL += from + t.filter(" WHERE ", q.Where, s)
+	where := t.filter(" WHERE ", q.Where, s)
+	if r.SQL += from + where.sql; q.Where != nil {
+		rows = direct.Where(rows, where.inGo)
+	}
 	for _, e := range q.Group {
 		group = append(group, t.positional(e, outputs, s))
 	}
 	if group != nil {
 		r.SQL += " GROUP BY " + join(group)
 	}
-	r.SQL += t.filter(" HAVING ", q.Having, s) + t.filter(" QUALIFY ", q.Qualify, s)
-	return r, outputs
+	r.SQL += t.filter(" HAVING ", q.Having, s).sql
+	qualify, block := t.filter(" QUALIFY ", q.Qualify, s), direct.Select{From: rows}
+	if r.SQL += qualify.sql; q.Qualify != nil {
+		block.Qualify = []*direct.Expr{qualify.inGo}
+	}
+	if q.Distinct || q.Group != nil || q.GroupAll || q.Having != nil {
+		block.From = nil
+	}
+	return r, outputs, block
 }
 
 func (t *Translator) item(item syntax.Item, s *scope) []output {
@@ -159,24 +195,28 @@ func (t *Translator) positional(e syntax.Expr, outputs []output, s *scope) term 
 	return outputs[n.Int64()-1].term
 }
 
-func (t *Translator) filter(keyword string, e syntax.Expr, s *scope) string {
+// filter translates a condition, with its keyword in front. If there is none, its SQL is empty.
+func (t *Translator) filter(keyword string, e syntax.Expr, s *scope) term {
 	if e == nil {
-		return ""
+		return term{}
 	}
 	condition := t.expr(e, s)
 	if kind := condition.Type.Kind; kind != value.Boolean && kind != value.Null {
 		refusal.Raise(refusal.ArgumentTypes.Compile("Invalid data type [%s] for predicate", condition.Type))
 	}
-	return keyword + t.coerce(condition, boolean).String()
+	condition = t.coerce(condition, boolean)
+	return computed(keyword+condition.String(), boolean).with(condition.direct())
 }
 
-func (t *Translator) orderBy(keys []syntax.Order, translate func(syntax.Expr) term) string {
+func (t *Translator) orderBy(keys []syntax.Order, translate func(syntax.Expr) term) (string, []direct.Key) {
 	if keys == nil {
-		return ""
+		return "", nil
 	}
-	written := make([]string, len(keys))
+	written, inGo := make([]string, len(keys)), make([]direct.Key, len(keys))
 	for i, key := range keys {
-		if written[i] = translate(key.By).String(); key.Desc {
+		by := translate(key.By)
+		inGo[i] = direct.Key{By: by.direct(), Desc: key.Desc, NullsFirst: key.NullsFirst}
+		if written[i] = by.String(); key.Desc {
 			written[i] += " DESC"
 		}
 		if key.NullsFirst {
@@ -185,5 +225,5 @@ func (t *Translator) orderBy(keys []syntax.Order, translate func(syntax.Expr) te
 			written[i] += " NULLS LAST"
 		}
 	}
-	return " ORDER BY " + strings.Join(written, ", ")
+	return " ORDER BY " + strings.Join(written, ", "), inGo
 }

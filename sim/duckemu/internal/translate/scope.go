@@ -33,6 +33,7 @@ type scope struct {
 	columns []output
 	aliases []output // of the select list; a column of the same name wins
 
+	width      int      // how many columns the sources have
 	ties       []string // what tells the sources' rows apart
 	grouped    bool
 	aggregates int

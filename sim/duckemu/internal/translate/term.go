@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/siphon-sf/siphon-sf/sim/duckemu/internal/direct"
 	"github.com/siphon-sf/siphon-sf/sim/duckemu/internal/function"
 	"github.com/siphon-sf/siphon-sf/sim/duckemu/internal/refusal"
 	"github.com/siphon-sf/siphon-sf/sim/duckemu/internal/value"
@@ -19,6 +20,8 @@ var (
 type term struct {
 	function.Arg
 	sql string // empty for a constant
+	// inGo computes the same without DuckDB, or is nil.
+	inGo *direct.Expr
 }
 
 func constant(v any, t value.Type) term {
@@ -26,6 +29,27 @@ func constant(v any, t value.Type) term {
 }
 
 func computed(sql string, t value.Type) term { return term{Arg: function.Arg{Type: t}, sql: sql} }
+
+// with gives a term its counterpart in Go.
+func (e term) with(inGo *direct.Expr) term {
+	e.inGo = inGo
+	return e
+}
+
+func (e term) direct() *direct.Expr {
+	if e.Const {
+		return direct.Constant(e.Value)
+	}
+	return e.inGo
+}
+
+func directs(terms []term) []*direct.Expr {
+	exprs := make([]*direct.Expr, len(terms))
+	for i, e := range terms {
+		exprs[i] = e.direct()
+	}
+	return exprs
+}
 
 func (e term) String() string {
 	if e.Const {
@@ -58,10 +82,8 @@ func argsOf(terms []term) []function.Arg {
 // A constant call that fails is left to DuckDB too, as a CASE may never reach it.
 func (t *Translator) invoke(name string, plan function.Plan, args ...term) term {
 	values, constants := make([]any, len(args)), true
-	key := name + plan.Result.String()
+	given := argsOf(args)
 	for i := range args {
-		// A plan depends on its arguments' types, and on constants such as a format.
-		key += fmt.Sprintf(" %s %q", args[i].Type, fmt.Sprint(args[i].Value))
 		if i < len(plan.Params) {
 			args[i] = t.coerce(args[i], plan.Params[i])
 		}
@@ -72,10 +94,16 @@ func (t *Translator) invoke(name string, plan function.Plan, args ...term) term 
 			return constant(v, plan.Result)
 		}
 	}
+	inGo := direct.Call(plan.Call, directs(args)...)
 	if plan.Native != nil {
-		return computed(plan.Native(written(args)), plan.Result)
+		return computed(plan.Native(written(args)), plan.Result).with(inGo)
 	}
 	// Equal calls must read the same, or DuckDB would not match a select list with its GROUP BY.
+	// A plan depends on its arguments' types, and on constants such as a format.
+	key := name + plan.Result.String()
+	for _, arg := range given {
+		key += fmt.Sprintf(" %s %q", arg.Type, fmt.Sprint(arg.Value))
+	}
 	index, found := t.indexes[key]
 	if !found {
 		if t.indexes == nil {
@@ -84,7 +112,7 @@ func (t *Translator) invoke(name string, plan function.Plan, args ...term) term 
 		index = len(t.Calls)
 		t.Calls, t.indexes[key], t.Returns[Storage(plan.Result)] = append(t.Calls, plan), index, true
 	}
-	return computed(fmt.Sprintf("go_%s(%d, %s)", Storage(plan.Result), index, join(args)), plan.Result)
+	return computed(fmt.Sprintf("go_%s(%d, %s)", Storage(plan.Result), index, join(args)), plan.Result).with(inGo)
 }
 
 func (t *Translator) call(name string, args ...term) term {

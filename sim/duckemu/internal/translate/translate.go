@@ -3,6 +3,7 @@
 // It resolves every name and type itself, so no name of the user's reaches DuckDB, and text reaches it only as an
 // encoded literal. DuckDB joins, groups, sorts and compares values of one type; conversions and scalar functions
 // call back into Go, but for a few that checksums need to be fast. Values have the forms that package value gives them.
+// Beside the SQL it builds the same query for package direct, as far as that covers it.
 package translate
 
 import (
@@ -11,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/siphon-sf/siphon-sf/sim/duckemu/internal/direct"
 	"github.com/siphon-sf/siphon-sf/sim/duckemu/internal/function"
 	"github.com/siphon-sf/siphon-sf/sim/duckemu/internal/refusal"
 	"github.com/siphon-sf/siphon-sf/sim/duckemu/internal/syntax"
@@ -36,6 +38,10 @@ type Relation struct {
 	SQL     string
 	Stored  bool
 	Columns []Column
+	// Direct computes the rows without DuckDB, or is nil. WithIDs gives those of a stored table, each followed by its id.
+	Direct, WithIDs direct.Rows
+	// Ordered is set if the order of the rows is promised.
+	Ordered bool
 	// Name is what may qualify the columns.
 	Name syntax.Name
 	// Masks holds the masking policies of columns, by position.
@@ -130,7 +136,11 @@ func Rows(columns []Column, rows [][]any) Relation {
 }
 
 func valuesRelation(columns []Column, rows [][]term) Relation {
-	r := Relation{}
+	exprs := make([][]*direct.Expr, len(rows))
+	for i, row := range rows {
+		exprs[i] = directs(row)
+	}
+	r := Relation{Direct: direct.Values(exprs)}
 	var fields []string
 	var nulls []term
 	for i, c := range columns {
@@ -191,12 +201,12 @@ func (t *Translator) Constant(e syntax.Expr) (arg function.Arg, err error) {
 func (t *Translator) Matches(m *syntax.Modify, exprs []syntax.Expr) (r Relation, err error) {
 	defer refusal.Catch(&err)
 	s := &scope{}
-	from := t.from(m.From, s)
+	from, _ := t.from(m.From, s)
 	outputs := []output{{term: computed(s.ties[0], value.Of(value.Number))}}
 	for _, e := range exprs {
 		outputs = append(outputs, output{term: t.expr(e, s)})
 	}
 	r = project("SELECT ", outputs)
-	r.SQL += from + t.filter(" WHERE ", m.Where, s)
+	r.SQL += from + t.filter(" WHERE ", m.Where, s).sql
 	return r, nil
 }
