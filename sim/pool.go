@@ -29,16 +29,37 @@ type Runners struct {
 
 func (r Runners) mode() plan.Mode { return cmp.Or(plan.Mode(r.Mode), plan.Fake) }
 
+// job is a plan to run, and what a worker is sent.
+type job struct {
+	Plan *plan.Plan
+	// Quick leaves out the emulator's cross-check.
+	Quick bool
+}
+
+func (j job) runOn(ctx context.Context, bench *run.Bench) *run.Result {
+	if j.Quick {
+		bench = bench.Quick()
+	}
+	return bench.Run(ctx, j.Plan)
+}
+
 // runner runs one plan at a time.
 type runner interface {
-	Run(ctx context.Context, p *plan.Plan) *run.Result
+	Run(ctx context.Context, j job) *run.Result
 	Close() error
 }
 
 // pool runs several plans at once. It is safe for concurrent use.
 type pool struct {
-	idle chan runner
-	size int
+	idle    chan runner
+	size    int
+	isQuick bool
+}
+
+// quick returns the same runners, for quick jobs.
+func (p pool) quick() *pool {
+	p.isQuick = true
+	return &p
 }
 
 func newPool(ctx context.Context, r Runners) (*pool, error) {
@@ -46,7 +67,7 @@ func newPool(ctx context.Context, r Runners) (*pool, error) {
 		return nil, cli.Usage(errors.New("--parallel and --watchdog cannot be negative"))
 	}
 	size := cmp.Or(r.Parallel, runtime.GOMAXPROCS(0))
-	p := &pool{make(chan runner, size), size}
+	p := &pool{idle: make(chan runner, size), size: size}
 	var (
 		bench *run.Bench
 		err   error
@@ -80,12 +101,12 @@ func newPool(ctx context.Context, r Runners) (*pool, error) {
 func (p *pool) run(ctx context.Context, one *plan.Plan) *run.Result {
 	r := <-p.idle
 	defer func() { p.idle <- r }()
-	return r.Run(ctx, one)
+	return r.Run(ctx, job{one, p.isQuick})
 }
 
 // runAll runs n plans, and calls visit with each result in order, until it returns false or ctx ends.
 func (p *pool) runAll(ctx context.Context, n int, nth func(int) *plan.Plan, visit func(*plan.Plan, *run.Result) bool) {
-	type job struct {
+	type started struct {
 		plan   *plan.Plan
 		result chan *run.Result
 	}
@@ -94,11 +115,11 @@ func (p *pool) runAll(ctx context.Context, n int, nth func(int) *plan.Plan, visi
 	defer wg.Wait()
 	defer cancel()
 	// Several jobs a runner, so that one slow run does not leave the others idle.
-	jobs := make(chan job, 8*p.size)
+	jobs := make(chan started, 8*p.size)
 	wg.Go(func() {
 		defer close(jobs)
 		for i := 0; i < n && ctx.Err() == nil; i++ {
-			j := job{nth(i), make(chan *run.Result, 1)}
+			j := started{nth(i), make(chan *run.Result, 1)}
 			select {
 			case jobs <- j:
 			case <-ctx.Done():
@@ -106,7 +127,7 @@ func (p *pool) runAll(ctx context.Context, n int, nth func(int) *plan.Plan, visi
 			}
 			r := <-p.idle
 			wg.Go(func() {
-				j.result <- r.Run(ctx, j.plan)
+				j.result <- r.Run(ctx, job{j.plan, p.isQuick})
 				p.idle <- r
 			})
 		}
@@ -132,10 +153,10 @@ type watchedBench struct {
 	watchdog time.Duration
 }
 
-func (b watchedBench) Run(ctx context.Context, p *plan.Plan) *run.Result {
+func (b watchedBench) Run(ctx context.Context, j job) *run.Result {
 	watched, cancel := context.WithTimeout(ctx, b.watchdog)
 	defer cancel()
-	result := b.Bench.Run(watched, p)
+	result := j.runOn(watched, b.Bench)
 	if watched.Err() != nil && ctx.Err() == nil {
 		result.Failure = &run.Failure{Guarantee: run.Hung, Detail: fmt.Sprintf("the watchdog ended the run after %s", b.watchdog)}
 	}

@@ -41,7 +41,7 @@ func startWorker(t *testing.T) *worker {
 }
 
 func mustPass(t *rapid.T, w *worker, p *plan.Plan) *run.Result {
-	result := w.Run(t.Context(), p)
+	result := w.Run(t.Context(), job{Plan: p})
 	require.Nil(t, result.Failure, "%s", p.YAML())
 	return result
 }

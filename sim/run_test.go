@@ -133,7 +133,7 @@ func TestWorkerThatHangsOrDiesFailsItsRunAndIsReplaced(t *testing.T) {
 	require.NoError(t, err)
 	w := &worker{watchdog: time.Minute}
 	defer w.Close()
-	require.Nil(t, w.Run(t.Context(), p).Failure)
+	require.Nil(t, w.Run(t.Context(), job{Plan: p}).Failure)
 	for _, c := range []struct {
 		signal   syscall.Signal
 		watchdog time.Duration
@@ -146,13 +146,13 @@ func TestWorkerThatHangsOrDiesFailsItsRunAndIsReplaced(t *testing.T) {
 		require.NoError(t, w.cmd.Process.Signal(c.signal))
 		w.watchdog = c.watchdog
 		var text strings.Builder
-		report.Failure(&text, report.Run{Result: w.Run(t.Context(), p)})
+		report.Failure(&text, report.Run{Result: w.Run(t.Context(), job{Plan: p})})
 		assert.Contains(t, text.String(), c.want)
 		assert.ErrorIs(t, syscall.Kill(pid, 0), syscall.ESRCH)
 		assert.NoDirExists(t, dir)
 
 		w.watchdog = time.Minute
-		require.Nil(t, w.Run(t.Context(), p).Failure)
+		require.Nil(t, w.Run(t.Context(), job{Plan: p}).Failure)
 	}
 }
 

@@ -43,9 +43,9 @@ func ServeIfWorker() {
 			t.Fatal(err)
 		}
 		defer bench.Close()
-		for plans := json.NewDecoder(os.Stdin); ; {
-			var p plan.Plan
-			if plans.Decode(&p) != nil || results.Encode(bench.Run(t.Context(), &p)) != nil {
+		for jobs := json.NewDecoder(os.Stdin); ; {
+			var j job
+			if jobs.Decode(&j) != nil || results.Encode(j.runOn(t.Context(), bench)) != nil {
 				return // the parent has finished, or has gone
 			}
 		}
@@ -76,7 +76,9 @@ func (w *worker) start() error {
 	// One thread makes a plan's goroutines take the same turns far more often.
 	cmd.Env = append(os.Environ(), workerVariable+"=1", "GOMAXPROCS=1", "TMPDIR="+w.dir,
 		// DuckDB frees large blocks after each query, and glibc would hand them back to the kernel each time.
-		"MALLOC_TRIM_THRESHOLD_=268435456", "MALLOC_MMAP_THRESHOLD_=33554432")
+		"MALLOC_TRIM_THRESHOLD_=268435456", "MALLOC_MMAP_THRESHOLD_=33554432",
+		// Nor need Go's heap be faulted in again for each plan.
+		"GODEBUG=madvdontneed=0")
 	w.lastLog.Reset()
 	cmd.Stderr = &w.lastLog
 	in, inErr := cmd.StdinPipe()
@@ -89,8 +91,8 @@ func (w *worker) start() error {
 }
 
 // Run gives a run that hangs, or that takes the process down, a failure like any other.
-func (w *worker) Run(ctx context.Context, p *plan.Plan) *run.Result {
-	start := time.Now()
+func (w *worker) Run(ctx context.Context, j job) *run.Result {
+	p, start := j.Plan, time.Now()
 	failed := func(guarantee, detail string) *run.Result {
 		return &run.Result{Name: p.Name, Shows: p.Shows, Seed: p.Seed, Mode: plan.Fake, Elapsed: time.Since(start),
 			Failure: &run.Failure{Guarantee: guarantee, Detail: detail}}
@@ -110,7 +112,7 @@ func (w *worker) Run(ctx context.Context, p *plan.Plan) *run.Result {
 	})
 
 	var result run.Result
-	err := json.NewEncoder(w.in).Encode(p)
+	err := json.NewEncoder(w.in).Encode(j)
 	if err == nil {
 		err = w.out.Decode(&result)
 	}

@@ -38,6 +38,8 @@ type EmulatorOptions struct {
 	CommitDelay time.Duration
 	// S3 makes stages answer as S3 does, on a second port with TLS. A client trusts it through Env.
 	S3 bool
+	// CrossCheck is duckemu's option.
+	CrossCheck bool
 }
 
 // Emulator is an empty Snowflake account on a loopback port, with a key that logs in to it.
@@ -61,7 +63,7 @@ func StartEmulator(dir string, options EmulatorOptions) (_ *Emulator, err error)
 	}
 	account := duckemu.Options{
 		Account: Account, User: User, Role: Role, Warehouse: Warehouse, Database: Database, Schema: Schema,
-		PublicKey: key, OnStatement: options.OnStatement, OnLoad: options.OnLoad, CommitDelay: options.CommitDelay,
+		PublicKey: key, OnStatement: options.OnStatement, OnLoad: options.OnLoad, CommitDelay: options.CommitDelay, CrossCheck: options.CrossCheck,
 	}
 	listener, err := net.Listen("tcp", loopback+":0")
 	if err != nil {

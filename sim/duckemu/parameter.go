@@ -118,11 +118,16 @@ func (p *parameters) with(changes map[string]string) (*parameters, error) {
 }
 
 // advertised lists the parameters that the driver acts on.
-func (p *parameters) advertised() []fields {
-	return []fields{
-		{"name": "CLIENT_STAGE_ARRAY_BINDING_THRESHOLD", "value": stageBindThreshold},
-		{"name": "CLIENT_SESSION_KEEP_ALIVE", "value": p.on("CLIENT_SESSION_KEEP_ALIVE")},
-		{"name": "CLIENT_TELEMETRY_ENABLED", "value": false},
-		{"name": "TIMEZONE", "value": p.values["TIMEZONE"]},
+func (p *parameters) advertised() []wireParameter {
+	return []wireParameter{
+		{"CLIENT_STAGE_ARRAY_BINDING_THRESHOLD", stageBindThreshold},
+		{"CLIENT_SESSION_KEEP_ALIVE", p.on("CLIENT_SESSION_KEEP_ALIVE")},
+		{"CLIENT_TELEMETRY_ENABLED", false},
+		{"TIMEZONE", p.values["TIMEZONE"]},
 	}
+}
+
+type wireParameter struct {
+	Name  string `json:"name"`
+	Value any    `json:"value"`
 }

@@ -77,15 +77,22 @@ func (r *result) cells(write func(any, value.Type) string) [][]*string {
 	return rows
 }
 
+type wireColumn struct {
+	Name       string `json:"name"`
+	Type       string `json:"type"`
+	Nullable   bool   `json:"nullable"`
+	Precision  int    `json:"precision"`
+	Scale      int    `json:"scale"`
+	Length     int    `json:"length"`
+	ByteLength int    `json:"byteLength"`
+}
+
 // wire returns the result in Snowflake's JSON format.
 func (r *result) wire(queryID string, p *parameters) fields {
-	types := make([]fields, len(r.columns))
+	types := make([]wireColumn, len(r.columns))
 	for i, column := range r.columns {
 		t := concrete(column.Type)
-		types[i] = fields{
-			"name": column.Name, "type": strings.ToLower(string(t.Kind)), "nullable": true,
-			"precision": t.Precision, "scale": t.Scale, "length": t.Length, "byteLength": t.ByteLength(),
-		}
+		types[i] = wireColumn{column.Name, strings.ToLower(string(t.Kind)), true, t.Precision, t.Scale, t.Length, t.ByteLength()}
 	}
 	data := fields{
 		"queryId": queryID, "statementTypeId": r.kind, "queryResultFormat": "json", "parameters": p.advertised(),

@@ -26,6 +26,7 @@ const emulatorParallel = 64
 // onEmulator starts an emulator and points every variable at it, whatever the environment
 // held. The test fails if a schema is left in the end.
 func onEmulator(t *testing.T, options sandbox.EmulatorOptions) (*run.Account, *sandbox.Emulator) {
+	options.CrossCheck = true
 	emulator, err := sandbox.StartEmulator(t.TempDir(), options)
 	require.NoError(t, err)
 	variables := map[string]string{}

@@ -61,6 +61,8 @@ func Connect(cfg config.Queueing, application string, dialer nats.CustomDialer, 
 		nats.CustomReconnectDelay(func(int) time.Duration { return time.Second }),
 		// An ack kept through an outage could reach a recreated stream, and ack another message.
 		nats.ReconnectBufSize(-1),
+		// Room for a fetch and the status that ends it. The default allocates half a megabyte for each.
+		nats.SyncQueueLen(2*fetchMessagesMax),
 		nats.NoCallbacksAfterClientClose(),
 		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) { log.Warn("NATS connection lost", "error", err) }),
 		nats.ReconnectHandler(func(*nats.Conn) { log.Info("NATS connection restored") }),

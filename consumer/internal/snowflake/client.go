@@ -41,8 +41,14 @@ var prepareDriver = sync.OnceValue(func() error {
 		os.Setenv("SNOWFLAKE_DISABLE_PLATFORM_DETECTION", "true"),
 		os.Setenv("SF_DISABLE_MINICORE", "true"),
 		gosnowflake.GetLogger().SetLogLevel("OFF"),
+		gosnowflake.SetLogger(silentLogger{gosnowflake.GetLogger()}),
 	)
 })
+
+// silentLogger spares the driver from masking a context's fields for each line that it does not write.
+type silentLogger struct{ gosnowflake.SFLogger }
+
+func (l silentLogger) WithContext(context.Context) gosnowflake.LogEntry { return l.SFLogger }
 
 // Client is a pool of sessions. It is safe for concurrent use.
 type Client struct {

@@ -34,10 +34,10 @@ func Upper(name string) string { return strings.ToUpper(name) }
 // Quote returns name as an SQL identifier.
 func Quote(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
 
+var inLiteral = strings.NewReplacer(`\`, `\\`, `'`, `''`)
+
 // Literal returns text as a Snowflake string literal, in which a backslash is an escape.
-func Literal(text string) string {
-	return "'" + strings.NewReplacer(`\`, `\\`, `'`, `''`).Replace(text) + "'"
-}
+func Literal(text string) string { return "'" + inLiteral.Replace(text) + "'" }
 
 // Name is a table's full name, as Snowflake stores it.
 type Name struct {

@@ -43,6 +43,18 @@ type Column struct {
 	precision, scale int
 	toast            bool
 	rules            *compare.Type
+	expected         sync.Map // an expectation for each question, since a row is read again at each of its changes
+}
+
+type question struct {
+	text  string
+	inLog bool
+}
+
+type expectation struct {
+	value  compare.Value
+	reason string
+	ok     bool
 }
 
 func parseColumn(text string) (*Column, error) {
@@ -96,14 +108,22 @@ func (c *Column) Expect(text *string, inLog bool) (compare.Value, string) {
 func (c *Column) Read(text *string, inLog bool) compare.Value { return c.rules.Read(text, inLog) }
 
 func (c *Column) expect(text *string, inLog bool) (value compare.Value, reason string, ok bool) {
-	if text != nil && c.IsArray {
-		elements, ok := arrayElements(*text)
-		if !ok {
-			return value, "", false
-		}
-		text = &elements
+	if text == nil {
+		return c.rules.Expect(nil, inLog)
 	}
-	return c.rules.Expect(text, inLog)
+	if known, found := c.expected.Load(question{*text, inLog}); found {
+		e := known.(expectation)
+		return e.value, e.reason, e.ok
+	}
+	source, ok := *text, true
+	if c.IsArray {
+		source, ok = arrayElements(source)
+	}
+	if ok {
+		value, reason, ok = c.rules.Expect(&source, inLog)
+	}
+	c.expected.Store(question{*text, inLog}, expectation{value, reason, ok})
+	return value, reason, ok
 }
 
 // A pgtype.Map is costly to make, and cannot be shared.

@@ -121,8 +121,10 @@ func arrayItem(text string) string {
 	if text != "" && !strings.EqualFold(text, "NULL") && !strings.ContainsAny(text, "{},\"\\ \r\n") {
 		return text
 	}
-	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(text) + `"`
+	return `"` + inQuotes.Replace(text) + `"`
 }
+
+var inQuotes = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
 
 // nthKey spreads n over the key's columns, so that keys share parts. Text keys differ only slightly.
 func (t *Table) nthKey(n int) plan.Row {

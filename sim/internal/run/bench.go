@@ -23,6 +23,13 @@ type Bench struct {
 	binary  string     // in process mode
 	account *Account   // in snowflake mode
 	key     *rsa.PublicKey
+	isQuick bool
+}
+
+// Quick returns the bench without the emulator's cross-check, which costs as much as all the rest of a run.
+func (b Bench) Quick() *Bench {
+	b.isQuick = true
+	return &b
 }
 
 // NewFakeBench runs plans on a fake clock. Only one such run can go on in a

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -114,19 +113,13 @@ func (b *broker) dial() (net.Conn, error) {
 // unacked returns how many of a table's messages its durable has yet to see acked.
 func (b *broker) unacked(ctx context.Context, t *model.Table) (n int, ok bool) {
 	err := b.use(func(js jetstream.JetStream) error {
-		stream, err := js.Stream(ctx, sandbox.Stream)
-		if err != nil {
-			return err
+		durable, err := js.Consumer(ctx, sandbox.Stream, fmt.Sprint(stateName(t), "_e", b.world.epoch.Load()))
+		if err == nil {
+			n = int(durable.CachedInfo().NumPending) + durable.CachedInfo().NumAckPending
 		}
-		durables := stream.ListConsumers(ctx)
-		for info := range durables.Info() {
-			if slices.Contains(info.Config.FilterSubjects, subjectOf(t)) && strings.HasSuffix(info.Name, fmt.Sprint("_e", b.world.epoch.Load())) {
-				n, ok = int(info.NumPending)+info.NumAckPending, true
-			}
-		}
-		return durables.Err()
+		return err
 	})
-	return n, ok && err == nil
+	return n, err == nil
 }
 
 func subjectOf(t *model.Table) string { return sandbox.Stream + "." + t.Name }

@@ -39,7 +39,7 @@ func (b *Bench) openWarehouse(ctx context.Context) (warehouse, error) {
 	e := &emulator{keyPath: b.keyPath(), committed: map[string][]found{}}
 	server, err := duckemu.Open(duckemu.Options{
 		Account: sandbox.Account, User: sandbox.User, Role: sandbox.Role, Warehouse: sandbox.Warehouse,
-		Database: sandbox.Database, Schema: sandbox.Schema, PublicKey: b.key, OnCommit: e.onCommit,
+		Database: sandbox.Database, Schema: sandbox.Schema, PublicKey: b.key, OnCommit: e.onCommit, CrossCheck: !b.isQuick,
 	})
 	if err != nil {
 		return nil, err
