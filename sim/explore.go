@@ -79,7 +79,7 @@ func Explore(ctx context.Context, options ExploreOptions, out, log io.Writer) (e
 	defer func() { err = errors.Join(err, pool.close()) }()
 
 	c := &campaign{Version: 1, Seed: options.Seed, Counters: map[string]int{}, Unreached: []string{}}
-	sample := c.explore(ctx, pool.quick(), options.Runs, log)
+	sample := c.explore(ctx, pool, options.Runs, log)
 	if c.Failure != nil {
 		err = c.save(ctx, pool, options, log)
 	} else {
@@ -96,7 +96,10 @@ func Explore(ctx context.Context, options ExploreOptions, out, log io.Writer) (e
 // explore returns the runs that are to be made again.
 func (c *campaign) explore(ctx context.Context, pool *pool, runs int, log io.Writer) (sample []*run.Result) {
 	start, progress := time.Now(), cli.NewProgress(log)
-	pool.runAll(ctx, runs, func(i int) *plan.Plan { return generate(c.Seed + uint64(i)) }, func(_ *plan.Plan, r *run.Result) bool {
+	nth := func(i int) job {
+		return job{Plan: generate(c.Seed + uint64(i)), Quick: true, Brief: i >= reportedRunsMax}
+	}
+	pool.runAll(ctx, runs, nth, func(_ *plan.Plan, r *run.Result) bool {
 		c.Messages, c.Elapsed = c.Messages+r.Messages, time.Since(start)
 		for situation, n := range r.Counters {
 			c.Counters[situation] += min(n, 1)
@@ -129,7 +132,7 @@ func replaySeed(seed uint64) string { return fmt.Sprintf("simrun explore --seed 
 
 // rerun measures how far a seed fixes a run, this time with the emulator's cross-check. A run that fails the second time is a failure too.
 func (c *campaign) rerun(ctx context.Context, pool *pool, sample []*run.Result) {
-	pool.runAll(ctx, len(sample), func(i int) *plan.Plan { return generate(sample[i].Seed) }, func(_ *plan.Plan, r *run.Result) bool {
+	pool.runAll(ctx, len(sample), func(i int) job { return job{Plan: generate(sample[i].Seed)} }, func(_ *plan.Plan, r *run.Result) bool {
 		if r.Trace == sample[c.Reruns].Trace {
 			c.Agreed++
 		}
@@ -152,8 +155,8 @@ func (c *campaign) save(ctx context.Context, pool *pool, options ExploreOptions,
 	if guarantee := c.Failure.Failure.Guarantee; !options.NoShrink && guarantee != run.Hung {
 		fmt.Fprintf(log, "seed %d breaks %s; shrinking its plan\n", p.Seed, guarantee)
 		steps, again := len(p.Steps), 0
-		p, failure.Result = shrink(ctx, pool.quick().run, p, c.Failure)
-		pool.runAll(ctx, replays, func(int) *plan.Plan { return p }, func(_ *plan.Plan, r *run.Result) bool {
+		p, failure.Result = shrink(ctx, pool.run, p, c.Failure)
+		pool.runAll(ctx, replays, func(int) job { return job{Plan: p} }, func(_ *plan.Plan, r *run.Result) bool {
 			if r.Failure != nil && r.Failure.Guarantee == guarantee {
 				again++
 			}

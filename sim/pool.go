@@ -34,13 +34,19 @@ type job struct {
 	Plan *plan.Plan
 	// Quick leaves out the emulator's cross-check.
 	Quick bool
+	// Brief leaves out the timeline of a run that passes.
+	Brief bool
 }
 
 func (j job) runOn(ctx context.Context, bench *run.Bench) *run.Result {
 	if j.Quick {
 		bench = bench.Quick()
 	}
-	return bench.Run(ctx, j.Plan)
+	result := bench.Run(ctx, j.Plan)
+	if j.Brief && result.Failure == nil {
+		result.Timeline = nil
+	}
+	return result
 }
 
 // runner runs one plan at a time.
@@ -51,15 +57,8 @@ type runner interface {
 
 // pool runs several plans at once. It is safe for concurrent use.
 type pool struct {
-	idle    chan runner
-	size    int
-	isQuick bool
-}
-
-// quick returns the same runners, for quick jobs.
-func (p pool) quick() *pool {
-	p.isQuick = true
-	return &p
+	idle chan runner
+	size int
 }
 
 func newPool(ctx context.Context, r Runners) (*pool, error) {
@@ -67,7 +66,7 @@ func newPool(ctx context.Context, r Runners) (*pool, error) {
 		return nil, cli.Usage(errors.New("--parallel and --watchdog cannot be negative"))
 	}
 	size := cmp.Or(r.Parallel, runtime.GOMAXPROCS(0))
-	p := &pool{idle: make(chan runner, size), size: size}
+	p := &pool{make(chan runner, size), size}
 	var (
 		bench *run.Bench
 		err   error
@@ -98,16 +97,17 @@ func newPool(ctx context.Context, r Runners) (*pool, error) {
 	return p, nil
 }
 
+// run is quick, for the many tries of shrinking.
 func (p *pool) run(ctx context.Context, one *plan.Plan) *run.Result {
 	r := <-p.idle
 	defer func() { p.idle <- r }()
-	return r.Run(ctx, job{one, p.isQuick})
+	return r.Run(ctx, job{Plan: one, Quick: true})
 }
 
 // runAll runs n plans, and calls visit with each result in order, until it returns false or ctx ends.
-func (p *pool) runAll(ctx context.Context, n int, nth func(int) *plan.Plan, visit func(*plan.Plan, *run.Result) bool) {
+func (p *pool) runAll(ctx context.Context, n int, nth func(int) job, visit func(*plan.Plan, *run.Result) bool) {
 	type started struct {
-		plan   *plan.Plan
+		job
 		result chan *run.Result
 	}
 	ctx, cancel := context.WithCancel(ctx)
@@ -127,13 +127,13 @@ func (p *pool) runAll(ctx context.Context, n int, nth func(int) *plan.Plan, visi
 			}
 			r := <-p.idle
 			wg.Go(func() {
-				j.result <- r.Run(ctx, job{j.plan, p.isQuick})
+				j.result <- r.Run(ctx, j.job)
 				p.idle <- r
 			})
 		}
 	})
 	for j := range jobs {
-		if result := <-j.result; ctx.Err() != nil || !visit(j.plan, result) {
+		if result := <-j.result; ctx.Err() != nil || !visit(j.Plan, result) {
 			return
 		}
 	}

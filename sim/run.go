@@ -89,7 +89,7 @@ var settings = map[plan.Mode]string{
 func (o RunOptions) play(ctx context.Context, pool *pool, plans []*plan.Plan, out io.Writer) (runs []report.Run) {
 	fmt.Fprintf(out, "Running %s through %s.\n\n", report.Count(len(plans), "scenario"), settings[o.mode()])
 	width := nameWidth(plans)
-	pool.runAll(ctx, len(plans), func(i int) *plan.Plan { return plans[i] }, func(p *plan.Plan, result *run.Result) bool {
+	pool.runAll(ctx, len(plans), func(i int) job { return job{Plan: plans[i]} }, func(p *plan.Plan, result *run.Result) bool {
 		argument := p.Name
 		if len(o.Plans) > 0 {
 			argument = o.Plans[len(runs)]

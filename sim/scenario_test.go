@@ -19,7 +19,7 @@ func testScenarios(t *testing.T, runners Runners, writer Writer) {
 	pool, err := newPool(t.Context(), runners)
 	require.NoError(t, err)
 	ran := 0
-	pool.runAll(t.Context(), len(plans), func(i int) *plan.Plan { return plans[i] }, func(p *plan.Plan, r *run.Result) bool {
+	pool.runAll(t.Context(), len(plans), func(i int) job { return job{Plan: plans[i]} }, func(p *plan.Plan, r *run.Result) bool {
 		ran++
 		assert.NotEmpty(t, p.Reaches, "%s must name what it reaches, or it could pass by doing nothing", p.Name)
 		if r.Failure != nil {

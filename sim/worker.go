@@ -63,13 +63,23 @@ type worker struct {
 	lastLog bytes.Buffer
 }
 
+// fastTempDir prefers memory, since NATS rewrites a file at each ack. Empty means the usual place.
+func fastTempDir() string {
+	const inMemory, freeBytesMin, mayWrite = "/dev/shm", 1 << 30, 2
+	var fs syscall.Statfs_t
+	if os.Getenv("TMPDIR") != "" || syscall.Access(inMemory, mayWrite) != nil || syscall.Statfs(inMemory, &fs) != nil || fs.Bavail*uint64(fs.Bsize) < freeBytesMin {
+		return ""
+	}
+	return inMemory
+}
+
 func (w *worker) start() error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
 	}
 	// The parent owns the worker's files, so that they go even if it is killed.
-	if w.dir, err = os.MkdirTemp("", "simrun-worker-"); err != nil {
+	if w.dir, err = os.MkdirTemp(fastTempDir(), "simrun-worker-"); err != nil {
 		return err
 	}
 	cmd := exec.Command(self)

@@ -43,7 +43,9 @@ type Column struct {
 	precision, scale int
 	toast            bool
 	rules            *compare.Type
-	expected         sync.Map // an expectation for each question, since a row is read again at each of its changes
+
+	mu       sync.Mutex
+	expected map[question]expectation // since a row is read again at each of its changes
 }
 
 type question struct {
@@ -64,7 +66,8 @@ func parseColumn(text string) (*Column, error) {
 		return nil, fmt.Errorf(`%q is not a name and a type, such as "price numeric(10,2)" (in quotes, for its comma) or "tags text[]"; the types are %s`,
 			text, strings.Join(slices.Sorted(maps.Keys(sourceTypes)), ", "))
 	}
-	c := &Column{Name: name, Modifier: -1, IsArray: m[5] != "", typeName: sourceTypes[m[2]][0], target: sourceTypes[m[2]][1], precision: 38}
+	c := &Column{Name: name, Modifier: -1, IsArray: m[5] != "", typeName: sourceTypes[m[2]][0], target: sourceTypes[m[2]][1], precision: 38,
+		expected: map[question]expectation{}}
 	element, _ := pgTypes.TypeForName(c.typeName)
 	c.OID, c.ElementOID = element.OID, element.OID
 	if c.typeName == "numeric" && m[3] != "" {
@@ -111,8 +114,9 @@ func (c *Column) expect(text *string, inLog bool) (value compare.Value, reason s
 	if text == nil {
 		return c.rules.Expect(nil, inLog)
 	}
-	if known, found := c.expected.Load(question{*text, inLog}); found {
-		e := known.(expectation)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if e, found := c.expected[question{*text, inLog}]; found {
 		return e.value, e.reason, e.ok
 	}
 	source, ok := *text, true
@@ -122,7 +126,7 @@ func (c *Column) expect(text *string, inLog bool) (value compare.Value, reason s
 	if ok {
 		value, reason, ok = c.rules.Expect(&source, inLog)
 	}
-	c.expected.Store(question{*text, inLog}, expectation{value, reason, ok})
+	c.expected[question{*text, inLog}] = expectation{value, reason, ok}
 	return value, reason, ok
 }
 

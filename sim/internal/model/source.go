@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/siphon-sf/siphon-sf/sim/internal/plan"
@@ -39,11 +40,11 @@ type Event struct {
 
 // KeyOf identifies a row, whichever side it is read from.
 func (t *Table) KeyOf(value func(*Column) fmt.Stringer) string {
-	parts := make([]string, len(t.Key))
-	for i, c := range t.Key {
-		parts[i] = fmt.Sprintf("%q", value(c))
+	key := make([]byte, 0, 64)
+	for _, c := range t.Key {
+		key = append(strconv.AppendQuote(key, value(c).String()), ',')
 	}
-	return strings.Join(parts, ",")
+	return string(key[:len(key)-1])
 }
 
 func (t *Table) keyOf(row Values) string {
@@ -90,7 +91,9 @@ func (t *Table) column(name string) *Column {
 // read turns a plan's row into values that have the whole key.
 func (t *Table) read(row plan.Row) (Values, error) {
 	values := Values{}
-	for _, name := range slices.Sorted(maps.Keys(row)) {
+	names := slices.AppendSeq(make([]string, 0, 16), maps.Keys(row))
+	slices.Sort(names)
+	for _, name := range names {
 		c := t.column(name)
 		if c == nil {
 			return nil, fmt.Errorf("table %s has no column %q", t.Name, name)

@@ -24,22 +24,27 @@ import (
 // frame is one operation of NATS's protocol.
 type frame struct {
 	words   []string // the operation and its arguments
-	line    []byte
+	line    string
 	payload []byte // with its line ending
 }
 
 func readFrame(r *bufio.Reader) (*frame, error) {
-	line, err := r.ReadBytes('\n')
+	line, err := r.ReadString('\n')
 	if err != nil {
 		return nil, err
 	}
-	f := &frame{words: strings.Fields(string(line)), line: line}
+	f := &frame{words: strings.Fields(line), line: line}
 	if f.is("PUB", "HPUB", "MSG", "HMSG") {
 		size, _ := strconv.Atoi(f.words[len(f.words)-1])
 		f.payload = make([]byte, size+len("\r\n"))
 		_, err = io.ReadFull(r, f.payload)
 	}
 	return f, err
+}
+
+// mayAck is true of every frame that a fault can be tied to.
+func (f *frame) mayAck() bool {
+	return f.is("PUB") && strings.HasPrefix(f.words[1], "$JS.ACK.") && !bytes.HasPrefix(f.payload, []byte("+WPI"))
 }
 
 func (f *frame) is(operations ...string) bool {
@@ -72,7 +77,7 @@ func (l *life) link(client net.Conn) error {
 }
 
 // readAhead never makes the sender wait: a client that blocks in a write holds a mutex, which would stop a fake clock.
-func readAhead(from net.Conn) iter.Seq[*frame] {
+func readAhead(from net.Conn) iter.Seq[[]*frame] {
 	var (
 		mu      sync.Mutex
 		waiting []*frame
@@ -91,16 +96,14 @@ func readAhead(from net.Conn) iter.Seq[*frame] {
 			}
 		}
 	}()
-	return func(yield func(*frame) bool) {
+	return func(yield func([]*frame) bool) {
 		for range more {
 			mu.Lock()
 			frames := waiting
 			waiting = nil
 			mu.Unlock()
-			for _, f := range frames {
-				if !yield(f) {
-					return
-				}
+			if !yield(frames) {
+				return
 			}
 		}
 	}
@@ -111,14 +114,27 @@ func (l *life) relay(from, to net.Conn, lastOfHandshake string, allow func(*fram
 	defer cut()
 	// The client holds a mutex through its handshake, so a pause there would stop a fake clock.
 	connected := false
-	for f := range readAhead(from) {
-		if connected && !l.pass() || !allow(f) {
-			continue
+	var passed []byte
+	send := func() {
+		if len(passed) == 0 {
+			return
 		}
-		connected = connected || bytes.HasPrefix(f.line, []byte(lastOfHandshake))
-		if _, err := to.Write(append(f.line, f.payload...)); err != nil {
+		if _, err := to.Write(passed); err != nil {
 			cut()
 		}
+		passed = passed[:0]
+	}
+	for frames := range readAhead(from) {
+		for _, f := range frames {
+			if f.mayAck() || l.isPaused() { // a fault must find all before it sent
+				send()
+			}
+			if (!connected || l.pass()) && allow(f) {
+				connected = connected || strings.HasPrefix(f.line, lastOfHandshake)
+				passed = append(append(passed, f.line...), f.payload...)
+			}
+		}
+		send()
 	}
 }
 
@@ -148,7 +164,7 @@ func (l *life) incoming(f *frame) bool {
 		nanos, _ := strconv.ParseInt(stored, 10, 64)
 		// No clock here can step back, so the plan's times are put in on the way.
 		shown := l.world.witness.delivered(l.lane, m, time.Unix(0, nanos))
-		f.line = bytes.Replace(f.line, []byte("."+stored+"."), []byte("."+strconv.FormatInt(shown.UnixNano(), 10)+"."), 1)
+		f.line = strings.Replace(f.line, "."+stored+".", "."+strconv.FormatInt(shown.UnixNano(), 10)+".", 1)
 	}
 	return true
 }
@@ -189,7 +205,7 @@ func (l *life) restampInfo(f *frame) {
 
 func (f *frame) setBody(body []byte) {
 	f.words[len(f.words)-1] = strconv.Itoa(len(body))
-	f.line, f.payload = []byte(strings.Join(f.words, " ")+"\r\n"), append(body, "\r\n"...)
+	f.line, f.payload = strings.Join(f.words, " ")+"\r\n", append(body, "\r\n"...)
 }
 
 func (l *life) outgoing(f *frame) bool {

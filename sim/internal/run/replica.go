@@ -137,6 +137,12 @@ func (l *life) pause() (resume func()) {
 	}
 }
 
+func (l *life) isPaused() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.thaw != nil
+}
+
 // pass waits out a pause, and reports whether the life is still going on.
 func (l *life) pass() bool {
 	l.mu.Lock()
