@@ -274,8 +274,10 @@ func (g generator) drawFaults() {
 		if action == plan.RejectRow {
 			count = 1
 		}
+		// A lost download strands a goroutine of nats.go's, which would keep its whole run in the worker's memory.
+		points := slices.DeleteFunc(slices.Clone(action.Points()), func(p plan.Point) bool { return p == plan.Download })
 		for range count {
-			f := plan.Fault{Do: action, At: choose(g, action.Points()...), Nth: 1 + g.IntN(10), For: g.millis(0, 200, 2000, 8000)}
+			f := plan.Fault{Do: action, At: choose(g, points...), Nth: 1 + g.IntN(10), For: g.millis(0, 200, 2000, 8000)}
 			switch f.At {
 			case plan.BeforeAck, plan.BetweenAcks:
 				f.Nth = 1 + g.IntN(60)

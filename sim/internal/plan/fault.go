@@ -33,6 +33,7 @@ const (
 	Commit      Point = "commit"       // they have been taken, and the consumer asks whether they are committed
 	Lookup      Point = "lookup"       // before a read of the log
 	Catalog     Point = "catalog"      // before a read of a table's columns or key, or a change to them
+	Download    Point = "download"     // NATS has begun to send a package's object, and has yet to confirm that
 )
 
 // Action is what goes wrong.
@@ -46,7 +47,7 @@ const (
 	DisconnectNATS     Action = "disconnect_nats"
 	LoseAck            Action = "lose_ack"
 	Slow               Action = "slow"         // the statement takes that long
-	LoseReply          Action = "lose_reply"   // the statement commits, and the connection breaks
+	LoseReply          Action = "lose_reply"   // the statement commits, and the connection breaks; or a download is never confirmed
 	LateCommit         Action = "late_commit"  // the replica crashes; its statement commits once newer rows are in
 	ShortWrite         Action = "short_write"  // the statement succeeds, with a row missing
 	LoseUpload         Action = "lose_upload"  // the upload reports success, and stores nothing
@@ -79,7 +80,7 @@ var actions = map[Action]struct {
 	Crash: {anyPoint, true}, Pause: {anyPoint, true}, RestartNATS: {anyPoint, true}, DisconnectNATS: {anyPoint, true},
 	LoseAck: {points: []Point{BeforeAck, BetweenAcks}},
 	Slow:    {points: statementPoint}, Timeout: {points: statementPoint},
-	LoseReply:  {points: []Point{AfterWrite}},
+	LoseReply:  {points: []Point{AfterWrite, Download}},
 	LateCommit: {points: []Point{BeforeWrite}}, ShortWrite: {points: []Point{BeforeWrite}},
 	LoseUpload: {points: []Point{Upload}}, ShortUpload: {points: []Point{Upload}},
 	HTTP429: {statementPoint, true}, HTTP503: {statementPoint, true},

@@ -42,7 +42,7 @@ func readFrame(r *bufio.Reader) (*frame, error) {
 	return f, err
 }
 
-// mayAck is true of every frame that a fault can be tied to.
+// mayAck is true of every frame that a crash can be tied to.
 func (f *frame) mayAck() bool {
 	return f.is("PUB") && strings.HasPrefix(f.words[1], "$JS.ACK.") && !bytes.HasPrefix(f.payload, []byte("+WPI"))
 }
@@ -153,6 +153,9 @@ func (l *life) receipt(subject string) (*model.Message, string) {
 }
 
 func (l *life) incoming(f *frame) bool {
+	if t := l.downloadOf(f); t != nil && l.world.faults.reach(plan.Download, l, t) != nil {
+		return false
+	}
 	if f.is("MSG") && l.world.witness.restamp {
 		l.restampReply(f)
 		l.restampInfo(f)
@@ -167,6 +170,21 @@ func (l *life) incoming(f *frame) bool {
 		f.line = strings.Replace(f.line, "."+stored+".", "."+strconv.FormatInt(shown.UnixNano(), 10)+".", 1)
 	}
 	return true
+}
+
+var objectChunks = regexp.MustCompile(`"filter_subject":"\$O\.[^."]+\.C\.(\w+)"`)
+
+// downloadOf returns the table whose object a frame confirms the download of, or nil.
+func (l *life) downloadOf(f *frame) *model.Table {
+	if !bytes.HasPrefix(f.payload, []byte(`{"type":"io.nats.jetstream.api.v1.consumer_create_response"`)) {
+		return nil
+	}
+	if m := objectChunks.FindSubmatch(f.payload); m != nil {
+		if t, found := l.world.producer.objects.Load(string(m[1])); found {
+			return t.(*model.Table)
+		}
+	}
+	return nil
 }
 
 // restampReply gives a message that is read by its sequence the time that its deliveries have.

@@ -6,6 +6,7 @@ import (
 	"hash/fnv"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -22,10 +23,11 @@ type producer struct {
 	world   *world
 	encoder *wire.Encoder
 	values  pgfeed.Options
+	objects sync.Map // the table of each, by the id in the subject of its chunks
 }
 
 func newProducer(w *world) *producer {
-	p := &producer{w, wire.NewEncoder(wire.DefaultFormat()), pgfeed.Options{ByteaAsText: w.plan.Producer.ByteaAsText}}
+	p := &producer{world: w, encoder: wire.NewEncoder(wire.DefaultFormat()), values: pgfeed.Options{ByteaAsText: w.plan.Producer.ByteaAsText}}
 	p.encoder.Nulls = wire.NullForm(max(0, slices.Index(plan.NullForms(), w.plan.Producer.Nulls)))
 	return p
 }
@@ -41,12 +43,14 @@ func (p *producer) publish(m *model.Message) error {
 			out.Header = nats.Header{"Siphon-Object": {name}}
 		} else if m.ByReference {
 			store, err := js.ObjectStore(w.ctx, sandbox.Bucket)
+			var object *jetstream.ObjectInfo
 			if err == nil {
-				_, err = store.PutBytes(w.ctx, name, out.Data)
+				object, err = store.PutBytes(w.ctx, name, out.Data)
 			}
 			if err != nil {
 				return fmt.Errorf("store object %s: %w", name, err)
 			}
+			p.objects.Store(object.NUID, m.Table)
 			out.Header, out.Data = nats.Header{"Siphon-Object": {name}}, p.encoder.Encode(wire.Header{Type: wire.Reference, Table: m.Table.Name}, nil)
 			w.trace.count(referenced)
 		}
