@@ -19,9 +19,6 @@ import (
 // Committed rows wait in Go until a query or this many cells, as an Appender costs more than a small insert.
 const pendingCellsMax = 1 << 16
 
-// Until there have been this many rows, DuckDB's optimizer costs more than it saves.
-const unoptimizedRowsMax = 2000
-
 // duck is the one DuckDB connection. Only queries can be interrupted, so a write is never half done.
 type duck struct {
 	db        *sql.DB
@@ -37,12 +34,9 @@ func openDuck(threads int) (*duck, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open DuckDB: %w", err)
 	}
-	d := &duck{db: sql.OpenDB(connector)}
+	d := &duck{db: sql.OpenDB(connector), optimized: true}
 	if d.conn, err = d.db.Conn(context.Background()); err != nil {
 		return nil, errors.Join(err, d.db.Close())
-	}
-	if err := d.exec("PRAGMA disable_optimizer"); err != nil {
-		return nil, errors.Join(err, d.close())
 	}
 	return d, nil
 }
@@ -104,13 +98,14 @@ func (d *duck) flush() (err error) {
 	return err
 }
 
-// optimize turns the optimizer on once there have been enough rows.
-func (d *duck) optimize(rowsSoFar int) error {
-	if rowsSoFar <= unoptimizedRowsMax || d.optimized {
+func (d *duck) optimize(on bool) error {
+	if on == d.optimized {
 		return nil
 	}
-	d.optimized = true
-	return d.exec("PRAGMA enable_optimizer")
+	if d.optimized = on; on {
+		return d.exec("PRAGMA enable_optimizer")
+	}
+	return d.exec("PRAGMA disable_optimizer")
 }
 
 func (t *storage) appendPending(conn any) error {

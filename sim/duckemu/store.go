@@ -16,6 +16,9 @@ import (
 // A table that has had more rows than this lives in DuckDB alone.
 const smallRowsMax = 2000
 
+// Until there have been this many rows, DuckDB's optimizer costs more than it saves.
+const unoptimizedRowsMax = 2000
+
 // store holds the rows. Small tables are kept in Go, where most queries on them are answered too.
 // DuckDB is opened when it is first needed, and gets a copy of each that has changed before it runs a query.
 type store struct {
@@ -89,18 +92,21 @@ func (s *store) close() error {
 }
 
 // catchUp gives DuckDB every table as it is now.
-func (s *store) catchUp() (err error) {
+func (s *store) catchUp(optimize bool) (err error) {
 	if s.duck == nil {
 		if s.duck, err = openDuck(s.threads); err != nil {
 			return err
 		}
+	}
+	if err := s.duck.optimize(optimize); err != nil {
+		return err
 	}
 	for ; len(s.changed) > 0; s.changed = s.changed[1:] {
 		if err := s.duck.copyIn(s.changed[0]); err != nil {
 			return err
 		}
 	}
-	return errors.Join(s.duck.flush(), s.duck.optimize(s.rowIDs))
+	return s.duck.flush()
 }
 
 func (s *store) noteChanged(t *storage) {
@@ -193,7 +199,7 @@ func (s *store) apply(c change) error {
 		return nil
 	}
 	if !t.isLarge && len(t.small)+len(c.inserted) > smallRowsMax {
-		if err := s.catchUp(); err != nil {
+		if err := s.catchUp(true); err != nil {
 			return err
 		}
 		t.small, t.isLarge = nil, true
@@ -225,7 +231,7 @@ func (s *store) query(ctx context.Context, r translate.Relation, p *translate.Pr
 }
 
 func (s *store) ask(ctx context.Context, query string, p *translate.Program, uncommitted []change) ([][]any, error) {
-	if err := s.catchUp(); err != nil {
+	if err := s.catchUp(s.rowIDs > unoptimizedRowsMax); err != nil {
 		return nil, err
 	}
 	return s.duck.query(ctx, query, p, uncommitted)
@@ -236,7 +242,11 @@ func (s *store) check(ctx context.Context, r translate.Relation, p *translate.Pr
 	if !s.crossCheck {
 		return nil
 	}
-	want, err := s.ask(context.WithoutCancel(ctx), r.SQL, p, nil)
+	// The optimizer may try a condition on rows that a join would drop, and fail there.
+	if err := s.catchUp(false); err != nil {
+		return err
+	}
+	want, err := s.duck.query(context.WithoutCancel(ctx), r.SQL, p, nil)
 	if err == nil && sameRows(want, got, r.Ordered) {
 		return nil
 	}
