@@ -26,10 +26,7 @@ func (l *loader) measureRest(b *batch) {
 func (l *loader) measureBacklog(ctx context.Context) {
 	backlog, err := l.queue.Backlog(ctx, l.stream.Subject)
 	if errors.Is(err, queue.ErrNoDurable) {
-		err = nil // it will start at the mark, or at the stream's start
-		if mark := l.state.Mark; mark != nil {
-			backlog.AckedThrough = mark.Sequence
-		}
+		backlog.AckedThrough, err = l.state.ResumesAfter(l.config.Queueing.Epoch), nil
 	}
 	if stream, err := l.queue.Stream(ctx); err == nil {
 		l.metrics.Retention(stream.MaxAge)

@@ -60,10 +60,7 @@ func (l *loader) placeMark(ctx context.Context) (from uint64, err error) {
 		return 0, err
 	}
 	if mark := l.state.Mark; mark != nil && mark.Epoch >= epoch {
-		if l.state.ReplayFrom > 0 {
-			return l.state.ReplayFrom, l.checkEpoch(mark)
-		}
-		return mark.Sequence + 1, l.checkEpoch(mark)
+		return l.state.ResumesAfter(epoch) + 1, l.checkEpoch(mark)
 	}
 	stream, err := l.queue.Stream(ctx)
 	if err != nil {

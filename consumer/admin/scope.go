@@ -193,11 +193,7 @@ func (t chosen) progress(ctx context.Context) (p progress, err error) {
 	if p.Backlog, err = t.queue.Backlog(ctx, t.stream.Subject); !errors.Is(err, queue.ErrNoDurable) {
 		return p, err
 	}
-	if p.ReplayFrom > 0 {
-		p.AckedThrough = p.ReplayFrom - 1
-	} else if p.Mark != nil && p.Mark.Epoch == t.config.Queueing.Epoch {
-		p.AckedThrough = p.Mark.Sequence
-	}
+	p.AckedThrough = p.ResumesAfter(t.config.Queueing.Epoch)
 	return p, nil
 }
 

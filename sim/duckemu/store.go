@@ -250,8 +250,8 @@ func (s *store) check(ctx context.Context, r translate.Relation, p *translate.Pr
 	if err == nil && sameRows(want, got, r.Ordered) {
 		return nil
 	}
-	// Not wrapped: DuckDB's refusal must not pass for the statement's own.
-	err = fmt.Errorf("the emulator's shortcut gave %d rows, and DuckDB %d others (error: %v), for %s", len(got), len(want), err, r.SQL) //nolint:errorlint
+	//nolint:errorlint // DuckDB's refusal must not pass for the statement's own
+	err = fmt.Errorf("the emulator's shortcut gave %d rows, and DuckDB %d others (error: %v), for %s", len(got), len(want), err, r.SQL)
 	s.disagreement = cmp.Or(s.disagreement, err)
 	return err
 }

@@ -59,6 +59,17 @@ func (e ErrorTable) Equal(other ErrorTable) bool {
 
 func (s *State) version() (got, want int) { return s.Version, stateVersion }
 
+// ResumesAfter returns the sequence that a new durable in an epoch would start after.
+func (s *State) ResumesAfter(epoch int) uint64 {
+	switch {
+	case s.ReplayFrom > 0:
+		return s.ReplayFrom - 1
+	case s.Mark != nil && s.Mark.Epoch == epoch:
+		return s.Mark.Sequence
+	}
+	return 0
+}
+
 // Mark is a sequence at or below which each of the table's messages is written, set aside, or covered
 // by an incident. The durable's ack floor cannot serve: it jumps over messages that retention removes.
 type Mark struct {

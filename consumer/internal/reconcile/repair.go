@@ -112,7 +112,7 @@ func (r *repairer) verify(ctx context.Context, dryRun bool) (_ *Result, err erro
 func (r *repairer) check(ctx context.Context, options RepairOptions) error {
 	if r.isElastic() {
 		return errors.New("it has ingest: streaming_elastic, under which a correction would stop the table; " +
-			"stop the consumer, wait a few minutes for its rows to land, restart it with ingest: streaming, and repair with that config")
+			"restart the consumer with ingest: streaming, and repair with that config ten minutes later, when it takes corrections again")
 	}
 	if !r.layout.HasVersions() {
 		return fmt.Errorf("%s has no %s, so a correction could overwrite a newer change; add that column first", r.layout.Name, table.VersionColumn)
