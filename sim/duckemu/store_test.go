@@ -158,3 +158,21 @@ func TestATableKeepsItsRowsAsItGrowsLarge(t *testing.T) {
 	rows += 2
 	assert.Equal(t, fmt.Sprint(rows, 2*rows, 3*rows), run(summary))
 }
+
+// A shortcut cannot be interrupted, so it must be short.
+func TestALargeResultOfSmallTablesIsLeftToDuckDB(t *testing.T) {
+	for query, want := range map[string]string{
+		"SELECT COUNT(*) FROM T X JOIN T Y ON X.N = Y.N":                                          "1000000",
+		"SELECT COUNT(*) FROM (" + strings.Repeat("SELECT N FROM T UNION ALL ", 20) + "SELECT 1)": "20001",
+	} {
+		s := openStore(t, false)
+		for _, statement := range []string{"CREATE TABLE T (N INT)", "INSERT INTO T VALUES (1)" + strings.Repeat(", (1)", 999)} {
+			_, err := s.Query(t.Context(), statement)
+			require.NoError(t, err)
+		}
+		result, err := s.Query(t.Context(), query)
+		require.NoError(t, err)
+		assert.Equal(t, want, *result.Rows[0][0])
+		assert.NotNil(t, s.store.duck, query)
+	}
+}

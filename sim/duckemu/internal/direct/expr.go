@@ -112,9 +112,17 @@ func decidedBy(decisive bool, parts []*Expr) *Expr {
 	})
 }
 
+// lazy is derive for an expression that may skip some of its parts. DuckDB never skips an aggregate or a window.
+func lazy(parts []*Expr, at func(in *input, row int) any) *Expr {
+	if !ArePlain(parts...) {
+		return nil
+	}
+	return derive(parts, at)
+}
+
 // Case computes only the result that it gives. The last is its ELSE.
 func Case(conditions, results []*Expr) *Expr {
-	return derive(slices.Concat(conditions, results), func(in *input, row int) any {
+	return lazy(slices.Concat(conditions, results), func(in *input, row int) any {
 		taken := 0
 		for taken < len(conditions) && conditions[taken].at(in, row) != true {
 			taken++
@@ -125,7 +133,7 @@ func Case(conditions, results []*Expr) *Expr {
 
 // Coalesce computes nothing after the first that is not NULL.
 func Coalesce(parts ...*Expr) *Expr {
-	return derive(parts, func(in *input, row int) (v any) {
+	return lazy(parts, func(in *input, row int) (v any) {
 		for i := 0; i < len(parts) && v == nil; i++ {
 			v = parts[i].at(in, row)
 		}

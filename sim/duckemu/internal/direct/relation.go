@@ -2,11 +2,14 @@ package direct
 
 import "slices"
 
-// A join tries every pair of rows, so DuckDB is the faster beyond this many.
-const pairsMax = 1 << 20
+// Nothing here can be interrupted. So a join tries no more pairs of rows than this, and no relation has more rows.
+const pairsMax, rowsMax = 1 << 20, 10_000
 
 // Values is a VALUES list. With one empty row, it is what a SELECT with no FROM reads.
 func Values(rows [][]*Expr) Rows {
+	if len(rows) > rowsMax {
+		return nil
+	}
 	for _, row := range rows {
 		if !ArePlain(row...) || derive(row, nil).hasColumn {
 			return nil
@@ -26,7 +29,11 @@ func UnionAll(first, second Rows) Rows {
 	if first == nil || second == nil {
 		return nil
 	}
-	return func() [][]any { return slices.Concat(first(), second()) }
+	return func() [][]any {
+		rows := slices.Concat(first(), second())
+		giveUpIf(len(rows) > rowsMax)
+		return rows
+	}
 }
 
 // Join is an inner or left join, on comparisons that each have a side from either relation.
@@ -47,7 +54,7 @@ func (j Join) split(e *Expr) (all []comparison) {
 		all = append(all, some...)
 	}
 	switch c := e.comparison; {
-	case c == nil:
+	case c == nil, !c.left.hasColumn, !c.right.hasColumn:
 	case c.left.last < j.LeftWidth && c.right.first >= j.LeftWidth:
 		return []comparison{*c}
 	case c.right.last < j.LeftWidth && c.left.first >= j.LeftWidth:
@@ -89,6 +96,7 @@ func (j Join) Rows() Rows {
 			if j.KeepsLeft && len(joined) == before {
 				joined = append(joined, slices.Concat(row, make([]any, j.RightWidth)))
 			}
+			giveUpIf(len(joined) > rowsMax)
 		}
 		return joined
 	}

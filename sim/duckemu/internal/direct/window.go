@@ -137,7 +137,8 @@ var Folds = map[string]*Fold{
 	"max":   {nil, extreme(+1)},
 	"sum": {nil, func(total, v any) any {
 		n, isNumber := v.(*big.Int)
-		if giveUpIf(!isNumber); total != nil { // the sum of floats depends on their order
+		// The order of the rows decides a sum of floats, and whether one of large numbers overflows.
+		if giveUpIf(!isNumber || n.BitLen() > 100); total != nil {
 			n = new(big.Int).Add(total.(*big.Int), n)
 		}
 		return n
