@@ -88,7 +88,7 @@ func (w *worker) start() error {
 		// DuckDB frees large blocks after each query, and glibc would hand them back to the kernel each time.
 		"MALLOC_TRIM_THRESHOLD_=268435456", "MALLOC_MMAP_THRESHOLD_=33554432",
 		// Nor need Go's heap be faulted in again for each plan.
-		"GODEBUG=madvdontneed=0")
+		"GODEBUG=madvdontneed=0,"+os.Getenv("GODEBUG"))
 	w.lastLog.Reset()
 	cmd.Stderr = &w.lastLog
 	in, inErr := cmd.StdinPipe()

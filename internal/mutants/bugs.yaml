@@ -137,7 +137,7 @@
 - name: a durable recreated past its mark
   breaks: [writes-in-order, acked-is-written]
   edits:
-    - {file: consumer/history.go, old: "return mark.Sequence + 1,", new: "return mark.Sequence + 2,"}
+    - {file: consumer/history.go, old: "ResumesAfter(epoch) + 1,", new: "ResumesAfter(epoch) + 2,"}
 - name: a correction with no fence
   breaks: [log-rows-are-real]
   edits:

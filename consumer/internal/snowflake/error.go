@@ -66,7 +66,7 @@ var known = map[int]struct {
 	numberNoObject:                     {Setup, "create it (siphon-sf schema generate-snowflake-ddl writes the tables), or grant the role access to it"},
 	2043:                               {Setup, "create the database and schema, or grant the role USAGE on them"},
 	2057:                               {Setup, "recreate the view"},
-	3001:                               {Setup, "grant the role that privilege"},
+	3001:                               {Setup, "grant the role what it lacks, such as SELECT to read or INSERT to write; siphon-sf check lists what the consumer needs"},
 	90105:                              {Setup, "set snowflake.database"},
 	90106:                              {Setup, "set snowflake.schema"},
 	390144:                             {Setup, "check snowflake.account and snowflake.user, that the user's RSA_PUBLIC_KEY matches the private key, and this machine's clock"},
