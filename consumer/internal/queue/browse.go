@@ -13,8 +13,12 @@ const AnySubject = ">"
 
 // NextOf returns the first message on any of the full subjects at or after a sequence, or nil. It consumes nothing.
 func (c *Conn) NextOf(ctx context.Context, from uint64, subjects ...string) (first *Message, err error) {
+	stream, err := c.js.Stream(ctx, c.config.StreamName)
+	if err != nil {
+		return nil, c.explain("read the stream's state", err)
+	}
 	for _, subject := range subjects {
-		m, err := c.NextMessage(ctx, subject, from)
+		m, err := c.getMessage(ctx, stream, max(from, 1), jetstream.WithGetMsgSubject(subject))
 		if err != nil && !errors.Is(err, ErrNoMessage) {
 			return nil, err
 		}

@@ -64,20 +64,15 @@ func warnings(cfg *jetstream.StreamConfig) (found []string) {
 
 // Message returns the message with that sequence, whatever its subject, or ErrNoMessage. It consumes nothing.
 func (c *Conn) Message(ctx context.Context, sequence uint64) (*Message, error) {
-	return c.getMessage(ctx, sequence)
-}
-
-// NextMessage returns the first message on a full subject at or after a sequence, or ErrNoMessage.
-func (c *Conn) NextMessage(ctx context.Context, subject string, from uint64) (*Message, error) {
-	return c.getMessage(ctx, max(from, 1), jetstream.WithGetMsgSubject(subject))
-}
-
-func (c *Conn) getMessage(ctx context.Context, sequence uint64, options ...jetstream.GetMsgOpt) (*Message, error) {
-	var raw *jetstream.RawStreamMsg
 	stream, err := c.js.Stream(ctx, c.config.StreamName)
-	if err == nil {
-		raw, err = stream.GetMsg(ctx, sequence, options...)
+	if err != nil {
+		return nil, c.explain(fmt.Sprintf("read message %d", sequence), err)
 	}
+	return c.getMessage(ctx, stream, sequence)
+}
+
+func (c *Conn) getMessage(ctx context.Context, stream jetstream.Stream, sequence uint64, options ...jetstream.GetMsgOpt) (*Message, error) {
+	raw, err := stream.GetMsg(ctx, sequence, options...)
 	if errors.Is(err, jetstream.ErrMsgNotFound) {
 		return nil, fmt.Errorf("message %d: %w", sequence, ErrNoMessage)
 	}
