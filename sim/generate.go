@@ -11,8 +11,9 @@ import (
 	"github.com/siphon-sf/siphon-sf/sim/internal/plan"
 )
 
-// messagesPerRun is about how many messages a random plan publishes.
-const messagesPerRun = 100
+// A random plan has loads until they have published this many messages. The rest of
+// the last load, replays, heartbeats and corrections bring the average to 100.
+const loadedMin = 88
 
 var (
 	keyTypes = []string{"bigint", "bigint", "integer", "smallint", "text", "text", "uuid", "date", "timestamptz", "bytea", "numeric(12,3)"}
@@ -113,13 +114,13 @@ func (g generator) drawSteps() {
 	lossAt := -1 // how many messages come before NATS loses some
 	if g.oneIn(4) {
 		// The model takes no loss after a table has stopped.
-		lossAt, drift, poison = g.IntN(messagesPerRun*3/4), false, poison && p.Settings["on_bad_package"] == "dead_letter"
+		lossAt, drift, poison = g.IntN(loadedMin*3/4), false, poison && p.Settings["on_bad_package"] == "dead_letter"
 		p.Settings["on_bad_value"] = "flag"
 	}
 	deletesDurables := g.oneIn(6)
 	var owed []plan.Step // columns that the operator has yet to add
 	add := func(s plan.Step) { p.Steps = append(p.Steps, s) }
-	for messages := 0; messages < messagesPerRun; {
+	for messages := 0; messages < loadedMin; {
 		table := choose(g, p.Tables...).Name
 		load := &plan.Load{Packages: 1 + g.IntN(20), Events: choose(g, 1, 3, 6), Keys: choose(g, 3, 8, 20), Every: g.millis(0, 0, 10, 50), Unfit: unfit, Seed: g.Uint64() >> 40}
 		load.ByReference = g.oneIn(25)

@@ -11,8 +11,8 @@ import (
 )
 
 type wireBind struct {
-	Type  string
-	Value any
+	Type  string `json:"type"`
+	Value any    `json:"value"`
 }
 
 // bind is what one placeholder stands for.

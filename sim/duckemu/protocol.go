@@ -62,9 +62,13 @@ func decodeBody(r *http.Request, into any) error {
 	decoder := json.NewDecoder(r.Body)
 	decoder.UseNumber()
 	if err := decoder.Decode(into); err != nil {
-		return refusal.BadRequest.New("Bad request; the body is not the JSON expected: %v", err)
+		return badBody(err)
 	}
 	return nil
+}
+
+func badBody(cause error) error {
+	return refusal.BadRequest.New("Bad request; the body is not the JSON expected: %v", cause)
 }
 
 // ServeHTTP speaks Snowflake's client protocol and Snowpipe Streaming's, and takes uploads to stages.

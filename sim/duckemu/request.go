@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"slices"
 
+	strictjson "github.com/go-json-experiment/json"
 	"github.com/google/uuid"
 
 	"github.com/siphon-sf/siphon-sf/sim/duckemu/internal/refusal"
@@ -24,11 +25,12 @@ type request struct {
 }
 
 type queryBody struct {
-	SQLText                 string
-	Bindings                map[string]wireBind
-	Parameters              fields
-	BindStage               string
-	AsyncExec, DescribeOnly bool
+	SQLText      string              `json:"sqlText"`
+	Bindings     map[string]wireBind `json:"bindings"`
+	Parameters   fields              `json:"parameters"`
+	BindStage    string              `json:"bindStage"`
+	AsyncExec    bool                `json:"asyncExec"`
+	DescribeOnly bool                `json:"describeOnly"`
 }
 
 // check refuses the parts of the protocol that are not modelled.
@@ -57,8 +59,8 @@ func (s *Server) queryRequest(r *http.Request) (reply, error) {
 		return reply{}, err
 	}
 	var body queryBody
-	if err := decodeBody(r, &body); err != nil {
-		return reply{}, err
+	if err := strictjson.UnmarshalRead(r.Body, &body); err != nil {
+		return reply{}, badBody(err)
 	}
 	// Only an abort request stops a statement; its client's going does not.
 	ctx, cancel := context.WithCancel(context.WithoutCancel(r.Context()))

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"strings"
 
+	strictjson "github.com/go-json-experiment/json"
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/siphon-sf/siphon-sf/sim/internal/model"
@@ -46,8 +47,10 @@ func readRequest(r *http.Request, tables []*model.Table) (*request, error) {
 		}
 		return req, nil
 	}
-	var query struct{ SQLText string }
-	if r.URL.Path != "/queries/v1/query-request" || json.Unmarshal(req.body, &query) != nil {
+	var query struct {
+		SQLText string `json:"sqlText"`
+	}
+	if r.URL.Path != "/queries/v1/query-request" || strictjson.Unmarshal(req.body, &query) != nil {
 		return req, nil // not a statement, so it passes as it is
 	}
 	verb, _, _ := strings.Cut(query.SQLText, " ")

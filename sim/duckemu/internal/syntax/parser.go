@@ -96,6 +96,9 @@ func (p *parser) sees(phrase string) bool {
 
 func (p *parser) take(phrase string) bool {
 	at := p.at
+	if !strings.HasPrefix(phrase, p.tokens[at].text) { // as for most that are tried
+		return false
+	}
 	for word := range strings.SplitSeq(phrase, " ") {
 		if t := p.tokens[at]; t.text != word || t.kind != tokenWord && t.kind != tokenSymbol {
 			return false
