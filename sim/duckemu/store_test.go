@@ -32,12 +32,15 @@ var grammar = map[string][]string{
 	"query": {
 		"SELECT <number> AS N, <text> AS T, <test> AS B FROM <from><where><qualify><order>",
 		"SELECT <fold> AS N, <fold> + 1 AS T FROM <from><where>",
+		"SELECT <text> AS T, X.B, <fold> AS N FROM <from><where> GROUP BY <group>",
 		"SELECT <window> AS N, <text> AS T, X.F FROM <from><where><qualify><order>",
 		"SELECT <number> AS N, <text> AS T FROM <from> UNION ALL SELECT X.N, X.T FROM <source> X<order>",
 	},
-	"merge": {
+	"change": {
 		"MERGE INTO B Y USING <source> X ON <on> WHEN MATCHED AND <pair> THEN UPDATE SET N = <number>, T = Y.T || X.T WHEN NOT MATCHED THEN INSERT (N, T) VALUES (<number>, <text>)",
 		"MERGE INTO B Y USING <source> X ON <on> WHEN MATCHED THEN DELETE WHEN NOT MATCHED AND <test> THEN INSERT (N) VALUES (<number>)",
+		"DELETE FROM B Y USING <source> X WHERE <on>",
+		"UPDATE B Y SET N = <number> FROM <source> X WHERE <on>",
 	},
 	"from":      {"<source> X", "<source> X JOIN B Y ON <on>", "<source> X LEFT JOIN B Y ON <on>", "B Y LEFT JOIN <source> X ON <on>"},
 	"source":    {"A", "A", "(SELECT <number> AS N, <text> AS T, X.B, X.F FROM A X<where><qualify>)"},
@@ -47,7 +50,8 @@ var grammar = map[string][]string{
 	"qualify":   {"", "", " QUALIFY <window> <operator> <number>", " QUALIFY <window> = 1 AND <test>"},
 	"order":     {"", " ORDER BY N<direction>", " ORDER BY T<direction>, N<direction>", " ORDER BY N<direction>, T LIMIT 2"},
 	"window":    {"ROW_NUMBER() OVER (<partition>ORDER BY <key>)", "<fold> OVER (<partition>)", "<fold> OVER (<partition>ORDER BY <key>)"},
-	"fold":      {"COUNT(*)", "COUNT(<text>)", "SUM(<number>)", "MIN(<number>)", "MAX(<number>)"},
+	"fold":      {"COUNT(*)", "COUNT(<text>)", "SUM(<number>)", "MIN(<number>)", "MAX(<number>)", "COUNT_IF(<test>)"},
+	"group":     {"1, 2", "X.B, X.N, 1"},
 	"number":    {"X.N", "X.N", "X.N", "1", "(<number> + 1)", "COALESCE(X.N, <number>)", "IFF(<test>, X.N, <number>)", "OCTET_LENGTH(<text>)"},
 	"text":      {"X.T", "X.T", "'a'", "TO_VARCHAR(<number>)", "(X.T || <text>)", "NULLIF(X.T, 'a')"},
 	"test":      {"X.B", "<number> <operator> <number>", "<text> <operator> <text>", "(NOT <test>)", "(X.B AND <test>)", "(<test> OR X.B)", "X.T IS NULL", "X.N IN (1, <number>)", "X.B <operator> TRUE"},
@@ -72,6 +76,7 @@ var awkward = map[string][]string{
 	"fold":    {"COUNT(DISTINCT X.N)", "SUM(X.F)", "MIN(X.F)", "X.N"},
 	"number":  {"NULL::INT", "(2 / X.N)::INT", "(2 / X.N)::INT", "<fold>", "<window>"},
 	"key":     {"X.F"},
+	"group":   {"X.B", "X.T, X.B", "1, 2, 3", "1, 2, X.F"},
 }
 
 var symbol = regexp.MustCompile(`<[a-z]+>`)
@@ -106,7 +111,7 @@ func TestShortcutsAgreeWithDuckDB(t *testing.T) {
 				require.NoError(r, run(expand(r, "INSERT INTO "+table+" VALUES (<n>, <t>, <b>, <f>)", 0)))
 			}
 		}
-		for _, start := range []string{"<query>", "<query>", "<query>", "<query>", "<merge>", "<query>"} {
+		for _, start := range []string{"<query>", "<query>", "<query>", "<query>", "<change>", "<query>"} {
 			require.NoError(r, run("CREATE OR REPLACE TABLE UNSEEN (N INT)")) // it waits among the changed until DuckDB is asked
 			unseen := plain.store.changed[len(plain.store.changed)-1]
 			err := run(expand(r, start, 0))

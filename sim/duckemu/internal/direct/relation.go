@@ -118,10 +118,11 @@ func Where(from Rows, condition *Expr) Rows {
 	}
 }
 
-// Select is a query block from its select list on. Qualify and Order are empty if it has none.
+// Select is a query block from its select list on. Group, Qualify and Order are empty if it has none.
 type Select struct {
 	From    Rows
 	Outputs []*Expr
+	Group   []*Expr
 	Qualify []*Expr
 	Order   []Key
 }
@@ -133,8 +134,10 @@ func (s Select) Rows() Rows {
 	switch {
 	case s.From == nil, whole == nil, s.Qualify != nil && !selected.hasWindow:
 		return nil
-	case whole.hasAggregate && (whole.hasColumn || whole.hasWindow || s.Order != nil):
+	case (whole.hasAggregate || s.Group != nil) && (whole.hasColumn || whole.hasWindow || s.Order != nil), !ArePlain(s.Group...):
 		return nil
+	case s.Group != nil:
+		return s.grouped
 	case whole.hasAggregate:
 		return func() [][]any { return [][]any{(&input{rows: s.From()}).tuple(s.Outputs, 0)} }
 	}
@@ -156,6 +159,19 @@ func (s Select) Rows() Rows {
 		}
 		return result
 	}
+}
+
+func (s Select) grouped() (result [][]any) {
+	in := &input{rows: s.From()}
+	order := in.sort(ascending(s.Group))
+	for _, members := range order.runs(order.rows, len(s.Group)) {
+		group := &input{}
+		for _, row := range members {
+			group.rows = append(group.rows, in.rows[row])
+		}
+		result = append(result, group.tuple(s.Outputs, 0))
+	}
+	return result
 }
 
 // Limit keeps the first rows of a relation that is in order.

@@ -1,6 +1,7 @@
 package direct
 
 import (
+	"cmp"
 	"math/big"
 	"slices"
 )
@@ -9,6 +10,13 @@ import (
 type Key struct {
 	By               *Expr
 	Desc, NullsFirst bool
+}
+
+func ascending(exprs []*Expr) (keys []Key) {
+	for _, by := range exprs {
+		keys = append(keys, Key{By: by})
+	}
+	return keys
 }
 
 func exprsOf(keys []Key) []*Expr {
@@ -84,11 +92,7 @@ type Window struct {
 
 // function calls fill for each partition, as runs of rows that tie, to set their results.
 func (w Window) function(arg *Expr, fill func(in *input, ties [][]int, results []any)) *Expr {
-	var keys []Key
-	for _, by := range w.Partition {
-		keys = append(keys, Key{By: by})
-	}
-	keys = append(keys, w.Order...)
+	keys := append(ascending(w.Partition), w.Order...)
 	parts := append(exprsOf(keys), arg)
 	if !ArePlain(parts...) {
 		return nil
@@ -133,8 +137,12 @@ type Fold struct {
 // Folds holds the aggregate functions that are covered, by DuckDB's name in lower case.
 var Folds = map[string]*Fold{
 	"count": {new(big.Int), func(total, _ any) any { return new(big.Int).Add(total.(*big.Int), big.NewInt(1)) }},
-	"min":   {nil, extreme(-1)},
-	"max":   {nil, extreme(+1)},
+	"count_if": {nil, func(total, v any) any {
+		n, _ := total.(*big.Int)
+		return new(big.Int).Add(cmp.Or(n, new(big.Int)), big.NewInt(int64(order(v.(bool), false))))
+	}},
+	"min": {nil, extreme(-1)},
+	"max": {nil, extreme(+1)},
 	"sum": {nil, func(total, v any) any {
 		n, isNumber := v.(*big.Int)
 		// The order of the rows decides a sum of floats, and whether one of large numbers overflows.
@@ -176,7 +184,10 @@ func (f *Fold) Over(w Window, arg *Expr) *Expr {
 	})
 }
 
-// All is the function over all of a block's rows.
+// Shared is a key of GROUP BY, which all the rows of a group share.
+func Shared(key *Expr) *Expr { return (&Fold{add: func(_, v any) any { return v }}).All(key) }
+
+// All is the function over all the rows of a block, or of a group.
 func (f *Fold) All(arg *Expr) *Expr {
 	if !ArePlain(arg) {
 		return nil

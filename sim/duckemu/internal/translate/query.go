@@ -28,7 +28,8 @@ func (t *Translator) query(q *syntax.Query, parent *scope) Relation {
 	} else {
 		combined := t.setOperation(q, outer)
 		from := t.attach(combined, s)
-		r, outputs, block.From = project("SELECT ", s.columns), s.columns, combined.Direct
+		r, outputs = project("SELECT ", s.columns), s.columns
+		block = direct.Select{From: combined.Direct, Outputs: directOutputs(outputs)}
 		r.SQL += " FROM " + from
 	}
 	order, keys := t.orderBy(q.Order, func(e syntax.Expr) term {
@@ -43,7 +44,7 @@ func (t *Translator) query(q *syntax.Query, parent *scope) Relation {
 	if r.SQL += order; q.Order != nil && q.Select != nil && !q.Select.Distinct {
 		r.SQL += s.tieBreak()
 	}
-	block.Outputs, block.Order = directOutputs(outputs), keys
+	block.Order = keys
 	r.Direct, r.Ordered = block.Rows(), q.Order != nil
 	if limit := t.rowCount("LIMIT", q.Limit); limit != nil {
 		if r.SQL, r.Direct = r.SQL+" LIMIT "+limit.String(), direct.Limit(r.Direct, limit.Int64()); !r.Ordered {
@@ -149,11 +150,19 @@ func (t *Translator) selectBlock(q *syntax.Select, s *scope) (Relation, []output
 		r.SQL += " GROUP BY " + join(group)
 	}
 	r.SQL += t.filter(" HAVING ", q.Having, s).sql
-	qualify, block := t.filter(" QUALIFY ", q.Qualify, s), direct.Select{From: rows}
+	qualify, block := t.filter(" QUALIFY ", q.Qualify, s), direct.Select{From: rows, Outputs: directOutputs(outputs)}
 	if r.SQL += qualify.sql; q.Qualify != nil {
 		block.Qualify = []*direct.Expr{qualify.inGo}
 	}
-	if q.Distinct || q.Group != nil || q.GroupAll || q.Having != nil {
+	for _, key := range group {
+		block.Group = append(block.Group, key.direct())
+		for i, o := range outputs {
+			if !key.Const && o.sql == key.sql {
+				block.Outputs[i] = direct.Shared(key.inGo)
+			}
+		}
+	}
+	if q.Distinct || q.GroupAll || q.Having != nil {
 		block.From = nil
 	}
 	return r, outputs, block

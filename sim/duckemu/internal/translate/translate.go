@@ -200,13 +200,27 @@ func (t *Translator) Constant(e syntax.Expr) (arg function.Arg, err error) {
 // The first column is the target's row id; the others are the given expressions.
 func (t *Translator) Matches(m *syntax.Modify, exprs []syntax.Expr) (r Relation, err error) {
 	defer refusal.Catch(&err)
-	s := &scope{}
-	from, _ := t.from(m.From, s)
-	outputs := []output{{term: computed(s.ties[0], value.Of(value.Number))}}
+	s, target := &scope{}, aliased(t.source(m.From[0], nil), m.From[0])
+	from := " FROM " + t.attach(target, s)
+	outputs := []output{{term: computed(s.ties[0], integer).with(direct.Column(s.width))}}
+	s.width++
+	// Several sources are joined by the condition; one such join is covered in Go.
+	join := direct.Join{Left: target.WithIDs, LeftWidth: s.width}
+	if len(m.From) > 1 {
+		others, rows := t.from(m.From[1:], s)
+		from += " CROSS JOIN" + strings.TrimPrefix(others, " FROM")
+		if len(m.From) == 2 {
+			join.Right, join.RightWidth = rows, s.width-join.LeftWidth
+		}
+	}
 	for _, e := range exprs {
 		outputs = append(outputs, output{term: t.expr(e, s)})
 	}
+	where := t.filter(" WHERE ", m.Where, s)
 	r = project("SELECT ", outputs)
-	r.SQL += from + t.filter(" WHERE ", m.Where, s).sql
+	r.SQL += from + where.sql
+	if join.On = where.inGo; direct.ArePlain(directOutputs(outputs)...) {
+		r.Direct = direct.Select{From: join.Rows(), Outputs: directOutputs(outputs)}.Rows()
+	}
 	return r, nil
 }
