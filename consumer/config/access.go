@@ -6,12 +6,11 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 )
 
-var cloudBucket = regexp.MustCompile(`^[\w.-]{1,255}$`)
+var cloudBucket = madeOf(`\w.-`, 255)
 
 // setting is a key of a block, and its value.
 type setting struct{ key, value string }
@@ -53,9 +52,9 @@ func (l *loader) checkStore(s ObjectStorage, path string) {
 		}
 	}
 	switch {
-	case s.Type == StoreNATS && !natsName.MatchString(s.BucketName):
+	case s.Type == StoreNATS && !natsName(s.BucketName):
 		l.reject(path+".bucket_name", "cannot name a NATS bucket; use letters, digits, _ and -")
-	case s.Type != StoreFile && !cloudBucket.MatchString(s.BucketName):
+	case s.Type != StoreFile && !cloudBucket(s.BucketName):
 		l.reject(path+".bucket_name", "is not a bucket; write its name alone, and any path as prefix")
 	case s.Type == StoreFile && s.Prefix != "" && !filepath.IsLocal(s.Prefix):
 		l.reject(path+".prefix", "leaves the folder; write a path inside bucket_name")

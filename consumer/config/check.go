@@ -23,8 +23,8 @@ const (
 )
 
 var (
-	natsName    = regexp.MustCompile(`^[\w-]{1,128}$`) // fit for a bucket, a key, a durable and a subject's token
-	streamName  = regexp.MustCompile(`^[^\pZ\pC.*>/\\]{1,255}$`)
+	natsName    = madeOf(`\w-`, 128) // fit for a bucket, a key, a durable and a subject's token
+	streamName  = madeOf(`^\pZ\pC.*>/\\`, 255)
 	natsSubject = regexp.MustCompile(`^[^\pZ\pC.*>]+(\.[^\pZ\pC.*>]+)*$`)
 )
 
@@ -45,7 +45,7 @@ func (l *loader) claim(taken claims, c claim, path, remedy string) {
 // checkConsumer applies the rules that a field's tags cannot state.
 func (l *loader) checkConsumer(c *Consumer, path string, taken claims) {
 	at := path + ".application_identifier"
-	if !natsName.MatchString(c.ApplicationIdentifier) {
+	if !natsName(c.ApplicationIdentifier) {
 		l.reject(at, "cannot be part of a name in NATS; use up to 128 letters, digits, _ and -")
 	}
 	l.claim(taken, claim{"identifier", "", c.ApplicationIdentifier}, at, "give each consumer its own")
@@ -93,7 +93,7 @@ func (l *loader) checkQueueing(q Queueing, path string) {
 	l.checkLogin(q, path)
 	l.checkTLS(q.TLS, path+".tls_config")
 	l.checkStore(q.ObjectStorage, path+".object_storage_config")
-	if !streamName.MatchString(q.StreamName) {
+	if !streamName(q.StreamName) {
 		l.reject(path+".stream_name", `cannot name a JetStream stream; leave out spaces and . * > / \`)
 	}
 	if n := q.Wire.BytesField; n >= valueMemberMin && n <= valueMemberMax {
@@ -168,4 +168,10 @@ func (l *loader) checkName(name, path string) {
 	if parts, _ := table.SplitName(name); len(parts) == 0 || len(parts) > 3 {
 		l.reject(path, "is not a name in Snowflake; write NAME, SCHEMA.NAME or DB.SCHEMA.NAME, with double quotes around a part that has a dot")
 	}
+}
+
+// madeOf returns a test for one to lengthMax characters of a class. A counted repeat in the pattern would compile to megabytes.
+func madeOf(class string, lengthMax int) func(string) bool {
+	pattern := regexp.MustCompile(`^[` + class + `]+$`)
+	return func(text string) bool { return utf8.RuneCountInString(text) <= lengthMax && pattern.MatchString(text) }
 }

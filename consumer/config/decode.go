@@ -3,14 +3,13 @@ package config
 import (
 	"fmt"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
 )
 
-var plainKey = regexp.MustCompile(`^[\pL\d_ .-]{1,64}$`)
+var plainKey = madeOf(`\pL\d_ .-`, 64)
 
 // field is a struct field that a key sets.
 type field struct {
@@ -134,7 +133,7 @@ func (l *loader) rejectUnknown(block *node, e entry, fields []field, path string
 
 // describeKey names a key unless it may be part of a secret: in {password: a,b}, YAML reads b as a key with no value.
 func describeKey(key string, value *node) string {
-	if value.shape == nothing || !plainKey.MatchString(key) {
+	if value.shape == nothing || !plainKey(key) {
 		return "a key on this line"
 	}
 	return fmt.Sprintf("key %q", key)

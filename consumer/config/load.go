@@ -141,7 +141,7 @@ func (l *loader) otherType(consumer *node, path string) (string, bool) {
 		return "", false
 	}
 	// Passing over a slip of the hand would leave its tables unreplicated.
-	if levenshtein.ComputeDistance(strings.ToLower(kind), consumerType) <= 2 || !natsName.MatchString(kind) {
+	if levenshtein.ComputeDistance(strings.ToLower(kind), consumerType) <= 2 || !natsName(kind) {
 		l.lines[path+".type"] = written.line
 		l.reject(path+".type", "%q is no type of consumer; did you mean %s?", kind, consumerType)
 		return "", false

@@ -245,6 +245,7 @@ func TestEachMistakeGetsOneMessageWithItsLine(t *testing.T) {
 		{with("subject: a", "subject: a, columns: [{name: _siphon_flags, masking_policy: p}]"), `\d+: .*is a metadata column`},
 		{with("subject: a", "subject: a, columns: [{name: x, tags: [t]}]"), `\d+: .*tags: found`},
 		{with("subject: a", "subject: a, columns: [{name: x, tags: {t: "+strings.Repeat("é", 257)+"}}]"), `\d+: .*at most 256 characters`},
+		{with("application_identifier: sf", "application_identifier: "+strings.Repeat("a", 129)), `\d+: .*use up to 128 letters`},
 		{inSnowflake("target_lag: 59s"), `16: .*at least 1m`},
 		{inSnowflake("target_lag: 60.5s"), `16: .*whole seconds`},
 		{inSnowflake("batch: {max_bytes: 99999999999GB}"), `16: .*not a size`},
