@@ -21,7 +21,11 @@ import (
 	"github.com/siphon-sf/siphon-sf/sim/internal/run"
 )
 
-const workerVariable = "SIMRUN_WORKER"
+const (
+	workerVariable = "SIMRUN_WORKER"
+	// A process is replaced after this many plans, since it grows slower over thousands.
+	plansPerProcess = 250
+)
 
 // ServeIfWorker must come first in a program that runs plans. In a process that
 // was started as a worker, it runs the plans on standard input and never returns.
@@ -61,6 +65,7 @@ type worker struct {
 	in      io.WriteCloser
 	out     *json.Decoder
 	lastLog bytes.Buffer
+	plans   int // that the process has been sent
 }
 
 // fastTempDir prefers memory, since NATS rewrites a file at each ack. Empty means the usual place.
@@ -96,7 +101,7 @@ func (w *worker) start() error {
 	if err := errors.Join(inErr, outErr, cmd.Start()); err != nil {
 		return errors.Join(err, os.RemoveAll(w.dir))
 	}
-	w.cmd, w.in, w.out = cmd, in, json.NewDecoder(out)
+	w.cmd, w.in, w.out, w.plans = cmd, in, json.NewDecoder(out), 0
 	return nil
 }
 
@@ -107,11 +112,12 @@ func (w *worker) Run(ctx context.Context, j job) *run.Result {
 		return &run.Result{Name: p.Name, Shows: p.Shows, Seed: p.Seed, Mode: plan.Fake, Elapsed: time.Since(start),
 			Failure: &run.Failure{Guarantee: guarantee, Detail: detail}}
 	}
-	if w.cmd == nil {
-		if err := w.start(); err != nil {
+	if w.cmd == nil || w.plans == plansPerProcess {
+		if err := errors.Join(w.Close(), w.start()); err != nil {
 			return failed(run.Broken, "start a worker: "+err.Error())
 		}
 	}
+	w.plans++
 	// The watchdog is outside the worker, whose own clock stops when it hangs.
 	watched, cancel := context.WithTimeout(ctx, w.watchdog)
 	defer cancel()
